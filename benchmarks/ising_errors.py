@@ -13,7 +13,7 @@ import dask_diffhub as dh
 from benchmarks.tables import markdown
 from dask_diffhub.analysis.infer import infer_in_loop
 from dask_diffhub.data.study import from_groups
-from dask_diffhub.models.markov.sparklie import fit_naive, fit_oracle
+from dask_diffhub.estimators.markov.sparklie import fit_naive, fit_oracle
 from dask_diffhub.settings import Settings
 from dask_diffhub.simulation import ising, networks
 from dask_diffhub.simulation.design import Simulated

@@ -21,7 +21,7 @@ CONTEXT.set_forkserver_preload(
         "benchmarks.scale_runs",
         "dask.array",
         "dask_diffhub.analysis.infer",
-        "dask_diffhub.models.gaussian.repeated",
+        "dask_diffhub.estimators.default.repeated",
     ]
 )
 

@@ -21,8 +21,8 @@ from benchmarks.scale_scheduler import scheduling_seconds
 from benchmarks.tables import markdown
 from dask_diffhub.analysis.result import LOADED_GENES
 from dask_diffhub.cli.main import main as diffhub
-from dask_diffhub.engine.cluster_run import SharedRun
-from dask_diffhub.engine.runs import LoopRun
+from dask_diffhub.compute.cluster_run import SharedRun
+from dask_diffhub.compute.runs import LoopRun
 
 LIMIT_GIB = 6
 

@@ -12,7 +12,7 @@ import numpy as np
 
 import dask_diffhub as dh
 from benchmarks.speed import inputs
-from dask_diffhub.engine.runs import LoopRun
+from dask_diffhub.compute.runs import LoopRun
 
 # A small process in between, since a child's peak memory starts at its parent's.
 _TIMER = """

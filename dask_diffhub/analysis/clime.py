@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from dask.system import CPU_COUNT
 
-from dask_diffhub.engine.runs import ThreadRun
-from dask_diffhub.engine.shelves import MemoryShelf
-from dask_diffhub.engine.tasks import Record, Task
+from dask_diffhub.compute.runs import ThreadRun
+from dask_diffhub.compute.shelves import MemoryShelf
+from dask_diffhub.compute.tasks import Record, Task
 from dask_diffhub.errors import InputError, listed
-from dask_diffhub.kernels.gram import Gram, gram_of
-from dask_diffhub.kernels.lp import dantzig
-from dask_diffhub.kernels.supports import unit_rows
+from dask_diffhub.solvers.gram import Gram, gram_of
+from dask_diffhub.solvers.lp import dantzig
+from dask_diffhub.solvers.supports import unit_rows
 
 _ROWS_A_TASK = 128
 

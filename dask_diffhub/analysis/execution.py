@@ -13,14 +13,14 @@ from dask_diffhub.analysis.pipeline import Analysis, fit_model, run_stages
 from dask_diffhub.analysis.plan import Plan
 from dask_diffhub.analysis.result import LOADED_GENES, ResultStore, open_result
 from dask_diffhub.analysis.variables import PAIR, described
-from dask_diffhub.engine import resources
-from dask_diffhub.engine.arrays import Layout
-from dask_diffhub.engine.clusters import workers_agree
-from dask_diffhub.engine.locations import Location
-from dask_diffhub.engine.runs import LoopRun, ThreadRun
-from dask_diffhub.engine.shelves import MemoryShelf, Shelf
-from dask_diffhub.engine.tasks import Ref, Task
-from dask_diffhub.engine.zarr_shelf import WORK, ZarrShelf, forget_records
+from dask_diffhub.compute import resources
+from dask_diffhub.compute.arrays import Layout
+from dask_diffhub.compute.clusters import workers_agree
+from dask_diffhub.compute.locations import Location
+from dask_diffhub.compute.runs import LoopRun, ThreadRun
+from dask_diffhub.compute.shelves import MemoryShelf, Shelf
+from dask_diffhub.compute.tasks import Ref, Task
+from dask_diffhub.compute.zarr_shelf import WORK, ZarrShelf, forget_records
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class Job:
         if self.client is None:
             assert plan.resources is not None
             return ThreadRun(shelf, self.progress, plan.resources.threads)
-        from dask_diffhub.engine.cluster_run import SharedRun, UnsharedRun
+        from dask_diffhub.compute.cluster_run import SharedRun, UnsharedRun
 
         if isinstance(shelf, ZarrShelf) and workers_agree(self.client, shelf.is_claimed):
             return SharedRun(shelf, self.progress, self.client)

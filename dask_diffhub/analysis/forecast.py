@@ -11,9 +11,9 @@ from dask_diffhub.analysis.execution import Job
 from dask_diffhub.analysis.pipeline import Analysis, run_stages
 from dask_diffhub.analysis.plan import Plan, in_units
 from dask_diffhub.analysis.scope import Scope
-from dask_diffhub.engine.runs import LoopRun
-from dask_diffhub.engine.shelves import MemoryShelf
-from dask_diffhub.engine.tasks import Ref, Task
+from dask_diffhub.compute.runs import LoopRun
+from dask_diffhub.compute.shelves import MemoryShelf
+from dask_diffhub.compute.tasks import Ref, Task
 from dask_diffhub.errors import counted
 
 # The trial takes the most genes whose pairs × samples × draws, and genes × data, stay within these.

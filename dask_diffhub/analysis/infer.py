@@ -11,16 +11,16 @@ import xarray as xr
 from dask_diffhub.analysis.execution import Job, in_loop
 from dask_diffhub.analysis.pipeline import Analysis
 from dask_diffhub.analysis.plan import require_within_limits
-from dask_diffhub.analysis.prepare import prepare
 from dask_diffhub.analysis.scope import choose_scope
-from dask_diffhub.data.screening import refuse_binary
+from dask_diffhub.compute.clusters import ask_workers, chosen_client
+from dask_diffhub.compute.locations import Location, without_credentials
 from dask_diffhub.data.study import check_study, from_groups
-from dask_diffhub.engine.clusters import ask_workers, chosen_client
-from dask_diffhub.engine.locations import Location, without_credentials
 from dask_diffhub.errors import InputError
-from dask_diffhub.kernels.devices import gpu_problem
-from dask_diffhub.models.base import Model
-from dask_diffhub.models.registry import model_for
+from dask_diffhub.estimators.base import Model
+from dask_diffhub.estimators.registry import model_for
+from dask_diffhub.inference.devices import gpu_problem
+from dask_diffhub.preprocessing.prepare import prepare
+from dask_diffhub.preprocessing.screening import refuse_binary
 from dask_diffhub.settings import DEVICES, Penalty, Settings, require_choice, require_count, settings_from
 
 if TYPE_CHECKING:

@@ -8,16 +8,16 @@ import numpy as np
 import xarray as xr
 
 from dask_diffhub.analysis import provenance
-from dask_diffhub.analysis.prepare import Prepared
 from dask_diffhub.analysis.scope import Scope
 from dask_diffhub.analysis.variables import PAIR, to_dataset
-from dask_diffhub.engine.shelves import annex_of
-from dask_diffhub.engine.tasks import Record, Ref, Run, Task
+from dask_diffhub.compute.shelves import annex_of
+from dask_diffhub.compute.tasks import Record, Ref, Run, Task
+from dask_diffhub.estimators.base import Fit, Model, Problem
+from dask_diffhub.inference.bootstrap import multipliers
 from dask_diffhub.inference.conclusions import STATISTICS, conclude
+from dask_diffhub.inference.evaluation import NO_VARIANCE, Testing, candidate_level, evaluate_tile
 from dask_diffhub.inference.reduction import reduce_all, reduce_panel
-from dask_diffhub.inference.tiles import NO_VARIANCE, Testing, candidate_level, evaluate_tile
-from dask_diffhub.kernels.bootstrap import multipliers
-from dask_diffhub.models.base import Fit, Model, Problem
+from dask_diffhub.preprocessing.prepare import Prepared
 from dask_diffhub.settings import Settings
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from dask_diffhub.engine.locations import Location
-from dask_diffhub.engine.resources import Resources, free_memory
+from dask_diffhub.compute.locations import Location
+from dask_diffhub.compute.resources import Resources, free_memory
 from dask_diffhub.errors import InputError, counted
-from dask_diffhub.inference.tiles import MATRICES, candidate_level
-from dask_diffhub.kernels.devices import strip_pairs
-from dask_diffhub.models.base import LARGE_GENES, batch_genes
+from dask_diffhub.estimators.base import LARGE_GENES, batch_genes
+from dask_diffhub.inference.devices import strip_pairs
+from dask_diffhub.inference.evaluation import MATRICES, candidate_level
 
 MOST_GENES = 60_000
 # Without a shared store the data and every tile pass through the client and the scheduler.

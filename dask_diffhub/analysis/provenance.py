@@ -11,13 +11,13 @@ import numpy as np
 import xarray as xr
 
 from dask_diffhub import __version__
-from dask_diffhub.analysis.prepare import Prepared
 from dask_diffhub.analysis.result import FORMAT, FORMAT_VERSION
 from dask_diffhub.analysis.scope import Scope
-from dask_diffhub.data.dependence import block_labels
-from dask_diffhub.engine.tasks import Record
-from dask_diffhub.inference.tiles import Testing
-from dask_diffhub.models.base import Fit
+from dask_diffhub.compute.tasks import Record
+from dask_diffhub.estimators.base import Fit
+from dask_diffhub.inference.evaluation import Testing
+from dask_diffhub.preprocessing.dependence import block_labels
+from dask_diffhub.preprocessing.prepare import Prepared
 from dask_diffhub.settings import Settings
 
 

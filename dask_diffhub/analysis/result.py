@@ -9,10 +9,10 @@ import numpy as np
 import xarray as xr
 
 from dask_diffhub.analysis.variables import PAIR, described
-from dask_diffhub.engine.arrays import Layout, group_metadata
-from dask_diffhub.engine.locations import METADATA, Location
-from dask_diffhub.engine.manifest import CheckedFiles, Stamps, damaged, stamp, write_stamped
-from dask_diffhub.engine.zarr_shelf import WORK
+from dask_diffhub.compute.arrays import Layout, group_metadata
+from dask_diffhub.compute.locations import METADATA, Location
+from dask_diffhub.compute.manifest import CheckedFiles, Stamps, damaged, stamp, write_stamped
+from dask_diffhub.compute.zarr_shelf import WORK
 from dask_diffhub.errors import InputError
 
 FORMAT, FORMAT_VERSION = "dask-diffhub result", 1

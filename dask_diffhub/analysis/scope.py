@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from dask_diffhub.data.gene_sets import read_gene_sets
 from dask_diffhub.errors import InputError, counted, listed
-from dask_diffhub.kernels.tiles import Tile
+from dask_diffhub.inference.tiles import Tile
 
 MOST_CHOSEN_PAIRS = 20_000_000
 

@@ -23,7 +23,7 @@ def check(out: str, overwrite: bool, scheduler: str | None, **values: Any) -> No
     Give the same flags as to `diffhub run`. Writes check.csv, report.html and splits.zarr, from which
     the same command resumes.
     """
-    from dask_diffhub.engine.clusters import connected
+    from dask_diffhub.compute.clusters import connected
     from dask_diffhub.simulation.check import check
     from dask_diffhub.simulation.check_report import FILES, write_check
     from dask_diffhub.simulation.folders import claim_folder

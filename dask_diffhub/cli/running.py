@@ -12,10 +12,10 @@ from dask_diffhub.cli.chosen_edges import chosen_edges
 from dask_diffhub.cli.infer_options import infer_arguments, named_annotations
 from dask_diffhub.cli.read_options import read_study
 from dask_diffhub.cli.reporting import different_analysis, with_place
+from dask_diffhub.compute.clusters import connected
+from dask_diffhub.compute.zarr_shelf import WORK
 from dask_diffhub.data.gene_sets import read_gene_sets
 from dask_diffhub.data.study import split_by
-from dask_diffhub.engine.clusters import connected
-from dask_diffhub.engine.zarr_shelf import WORK
 from dask_diffhub.errors import InputError, listed
 from dask_diffhub.report.findings import Findings, chosen_control
 from dask_diffhub.report.folder import STORE, WAY_ON, Folder

@@ -47,7 +47,7 @@ def simulate(
 
 
 def _run(spec: str, out: str, scheduler: str | None, summarize: bool, options: dict[str, Any]) -> list[str]:
-    from dask_diffhub.engine.clusters import connected
+    from dask_diffhub.compute.clusters import connected
     from dask_diffhub.simulation.folders import claim_folder
     from dask_diffhub.simulation.report import FILES, write_report
     from dask_diffhub.simulation.simulate import open_cube, run_study
@@ -66,7 +66,7 @@ def _run(spec: str, out: str, scheduler: str | None, summarize: bool, options: d
 def _forecast(spec: str, scheduler: str | None, workers: int | None) -> list[str]:
     from dask.utils import format_bytes, format_time
 
-    from dask_diffhub.engine.clusters import connected
+    from dask_diffhub.compute.clusters import connected
     from dask_diffhub.simulation.simulate import forecast
     from dask_diffhub.simulation.spec import read_spec
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dask_diffhub.engine.tasks import Record
+from dask_diffhub.compute.tasks import Record
+from dask_diffhub.inference.bootstrap import EXCESS_OVER, excess
 from dask_diffhub.inference.calibration import JointNull, q_values, step_down
+from dask_diffhub.inference.evaluation import EDGE
 from dask_diffhub.inference.reduction import RANKS, centre_and_scale, root
-from dask_diffhub.inference.tiles import EDGE
-from dask_diffhub.kernels.bootstrap import EXCESS_OVER, excess
 
 STATISTICS = (*(f"rank {rank}" for rank in RANKS), "excess")
 # With fewer, the draws' own means and spreads are too rough to put several statistics on one scale.

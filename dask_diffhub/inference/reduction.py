@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dask_diffhub.engine.tasks import Record
-from dask_diffhub.inference.tiles import EDGE
-from dask_diffhub.kernels import rankings
+from dask_diffhub.compute.tasks import Record
+from dask_diffhub.inference import rankings
+from dask_diffhub.inference.evaluation import EDGE
 
 # A hub shows as many moderately large statistics, so a gene's r-th largest is calibrated for each of these.
 RANKS = (1, 2, 3, 5, 8)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dask_diffhub.analysis.result import FORMAT
-from dask_diffhub.engine.locations import Location
+from dask_diffhub.compute.locations import Location
 from dask_diffhub.errors import InputError, listed
 
 STORE = "result.zarr"

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dask_diffhub.engine.locations import Location
-from dask_diffhub.engine.supervised import Failure, Job
+from dask_diffhub.compute.locations import Location
+from dask_diffhub.compute.supervised import Failure, Job
 from dask_diffhub.simulation.cube import DONE, PENDING, STATUS, Block, Cube, variables
 from dask_diffhub.simulation.layout import Layout
 from dask_diffhub.simulation.study import Grid, Parameters, Study

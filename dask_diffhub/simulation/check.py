@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dask_diffhub.data.screening import refuse_binary
 from dask_diffhub.data.study import check_study
 from dask_diffhub.errors import InputError
+from dask_diffhub.preprocessing.screening import refuse_binary
 from dask_diffhub.settings import require_alpha, require_count, settings_from
 from dask_diffhub.simulation.cube import DONE
 from dask_diffhub.simulation.rates import exact_interval

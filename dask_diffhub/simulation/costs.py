@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dask_diffhub.engine.processes import ProcessPool
+from dask_diffhub.compute.processes import ProcessPool
 from dask_diffhub.simulation.batches import BATCH_SECONDS, Axes, Batch, Receipt, run_batch
 from dask_diffhub.simulation.cube import Block, variables
 from dask_diffhub.simulation.study import Study

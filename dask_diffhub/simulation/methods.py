@@ -41,7 +41,7 @@ def built_in(name: str, family: str) -> Method:
 
 
 def load_estimator(method: str) -> None:
-    from dask_diffhub.models.registry import model_for
+    from dask_diffhub.estimators.registry import model_for
 
     for module in ("analysis.infer", "inference.nodes"):
         import_module(f"dask_diffhub.{module}")
@@ -54,7 +54,7 @@ def _infer(name: str, settings: Callable[..., Settings], data: Simulated, seed: 
 
     model: Any = None
     if name in _KLIEP:
-        from dask_diffhub.models.markov.sparklie import fit_naive, fit_oracle
+        from dask_diffhub.estimators.markov.sparklie import fit_naive, fit_oracle
 
         model = fit_naive if name == "kliep_naive" else partial(fit_oracle, delta=data.delta)
     # The design says what the rows are, so dependent ones can be studied too.

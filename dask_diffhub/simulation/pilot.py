@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from dask_diffhub.analysis.prepare import prepare
 from dask_diffhub.data.options import as_labels
 from dask_diffhub.data.read import read
 from dask_diffhub.errors import InputError, listed
+from dask_diffhub.preprocessing.prepare import prepare
 from dask_diffhub.settings import Settings
 from dask_diffhub.simulation import networks
 from dask_diffhub.simulation.design import Design, Simulated, require_number

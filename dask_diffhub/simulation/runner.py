@@ -8,10 +8,10 @@ from typing import Any
 
 import zarr
 
-from dask_diffhub.engine.locations import Location
-from dask_diffhub.engine.processes import ProcessPool
-from dask_diffhub.engine.progress import progress_bar
-from dask_diffhub.engine.supervised import Failure
+from dask_diffhub.compute.locations import Location
+from dask_diffhub.compute.processes import ProcessPool
+from dask_diffhub.compute.progress import progress_bar
+from dask_diffhub.compute.supervised import Failure
 from dask_diffhub.simulation.batches import Axes, Backlog, Batch, run_batch, to_block
 from dask_diffhub.simulation.costs import probe
 from dask_diffhub.simulation.cube import Cube

@@ -10,8 +10,8 @@ import xarray as xr
 import zarr
 from zarr.storage import MemoryStore
 
-from dask_diffhub.engine.clusters import chosen_client, losing_the_cluster, workers_see
-from dask_diffhub.engine.locations import Location
+from dask_diffhub.compute.clusters import chosen_client, losing_the_cluster, workers_see
+from dask_diffhub.compute.locations import Location
 from dask_diffhub.errors import InputError
 from dask_diffhub.simulation.costs import probe
 from dask_diffhub.simulation.cube import FORMAT, Cube, variables

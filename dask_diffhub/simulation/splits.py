@@ -13,10 +13,10 @@ from numpy.random import Generator
 
 import dask_diffhub as dh
 from dask_diffhub.analysis.infer import infer_in_loop
-from dask_diffhub.analysis.prepare import prepare
 from dask_diffhub.analysis.provenance import input_digest
-from dask_diffhub.data.dependence import LEAST_BLOCKS, block_labels
 from dask_diffhub.errors import InputError, counted
+from dask_diffhub.preprocessing.dependence import LEAST_BLOCKS, block_labels
+from dask_diffhub.preprocessing.prepare import prepare
 from dask_diffhub.settings import LEAST_SAMPLES, Settings
 from dask_diffhub.simulation import metrics
 from dask_diffhub.simulation.design import Design, Simulated

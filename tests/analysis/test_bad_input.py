@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import dask_diffhub as dh
-from dask_diffhub.kernels.devices import gpu_problem
+from dask_diffhub.inference.devices import gpu_problem
 from tests.samples import named, unchanged, upper
 
 

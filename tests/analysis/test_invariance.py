@@ -100,6 +100,6 @@ def test_the_float32_data_of_a_large_panel_moves_z_by_rounding_only(shape, seed)
     groups = regulated(seed, *shape)
     exact = infer(*groups)["z"].values
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("dask_diffhub.models.gaussian.repeated.LARGE_GENES", 0)
+        patch.setattr("dask_diffhub.estimators.default.repeated.LARGE_GENES", 0)
         rounded = infer(*groups)["z"].values
     assert 0 < np.nanmax(np.abs(rounded - exact)) < 1e-4

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import dask_diffhub as dh
-from dask_diffhub.engine.locations import Location
+from dask_diffhub.compute.locations import Location
 from tests.report import results
 
 

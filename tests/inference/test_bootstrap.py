@@ -13,13 +13,13 @@ import dask_diffhub as dh
 from dask_diffhub.analysis.infer import infer_in_loop
 from dask_diffhub.analysis.plan import Plan
 from dask_diffhub.data.study import from_groups
+from dask_diffhub.estimators.base import Fit
 from dask_diffhub.inference import tiles
+from dask_diffhub.inference.bootstrap import multipliers
 from dask_diffhub.inference.calibration import JointNull
 from dask_diffhub.inference.reduction import RANKS
-from dask_diffhub.kernels.bootstrap import multipliers
-from dask_diffhub.kernels.scores import score_norms
-from dask_diffhub.kernels.tiles import TileEstimates
-from dask_diffhub.models.base import Fit
+from dask_diffhub.inference.scores import score_norms
+from dask_diffhub.inference.tiles import TileEstimates
 from dask_diffhub.settings import Settings
 from tests import dense
 from tests.samples import regulated, unchanged, upper

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import dask_diffhub as dh
 from dask_diffhub.analysis.plan import Plan
-from dask_diffhub.models.markov import pairs
+from dask_diffhub.estimators.markov import pairs
 from dask_diffhub.simulation import ising, networks
 
 every_method = pytest.mark.parametrize("method", ["nodewise", "sparklie1", "sparklie2"])

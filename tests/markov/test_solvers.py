@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog, minimize
 from scipy.special import expit, logsumexp, softmax
 
-from dask_diffhub.kernels.markov import glm, nodewise
-from dask_diffhub.kernels.markov.inverse_rows import row_support
-from dask_diffhub.kernels.markov.pilot import candidates, make_pilot, refit_support, select_support
-from dask_diffhub.kernels.markov.ratio_edges import estimate_edges
-from dask_diffhub.kernels.markov.terms import statistics
 from dask_diffhub.simulation.ising import generate
+from dask_diffhub.solvers.markov import glm, nodewise
+from dask_diffhub.solvers.markov.inverse_rows import row_support
+from dask_diffhub.solvers.markov.pilot import candidates, make_pilot, refit_support, select_support
+from dask_diffhub.solvers.markov.ratio_edges import estimate_edges
+from dask_diffhub.solvers.markov.terms import statistics
 
 seeds = st.integers(0, 10_000)
 

@@ -9,7 +9,7 @@ import pytest
 import s3fs
 
 import dask_diffhub as dh
-from tests.engine.cases import assert_same
+from tests.compute.cases import assert_same
 from tests.services.hosts import Host, Processes, listening, make_bridge, sh, until
 
 

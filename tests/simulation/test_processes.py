@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from dask_diffhub import InputError
-from dask_diffhub.engine.processes import ProcessPool
+from dask_diffhub.compute.processes import ProcessPool
 
 
 def run_items(job, items):

@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from dask_diffhub.engine.tasks import Task
+from dask_diffhub.compute.tasks import Task
 
 _run = Task.run
 

@@ -1,0 +1,180 @@
+"""The user's Dask cluster, if there is one. `distributed` is imported only then."""
+
+import ctypes
+import os
+import pickle
+import platform
+import sys
+import uuid
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Any
+
+from dask_diffhub import __version__
+from dask_diffhub.compute.locations import Location, without_credentials
+from dask_diffhub.errors import InputError
+
+_PROBE = "visibility_probe"
+_PACKAGE = "dask_diffhub"
+# These decide the last digits. Dask itself warns of differences in Python, NumPy and its own parts.
+_NUMERICAL = ("scipy", "highspy")
+# Dask waits 30 s for a scheduler, which is long for a mistyped address.
+_DASKS_TIMEOUT, _CONNECT_TIMEOUT = "30s", "5s"
+_QUIET_SECONDS = 5
+_NANNYS_TRIM = "65536"
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def chosen_client(client: Any) -> Any:
+    """The given client, else the active one, else None. Its cluster must run this release."""
+    if client is None and "distributed" in sys.modules:
+        from distributed import default_client
+
+        try:
+            client = default_client()
+        except ValueError:
+            return None
+    if client is None:
+        return None
+    if not hasattr(client, "submit") or not hasattr(client, "scheduler_info"):
+        raise InputError(f"client must be a distributed.Client; got a {type(client).__name__}.")
+    if client.status != "running":
+        raise InputError(f"client is {client.status}. Connect to the scheduler again.")
+    _require_same_release(client)
+    return client
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Any]:
+    """A client of the scheduler at this address, or None without one. TLS follows Dask's settings."""
+    if address is None:
+        yield None
+        return
+    import dask
+    from distributed import Client
+
+    if not address.strip() or "@" in address:
+        raise InputError("--scheduler must be an address like tcp://host:8786 or tls://host:8786.")
+    timeout = dask.config.get("distributed.comm.timeouts.connect")
+    try:
+        # Not as the default, which it would stay even if it failed to connect.
+        client = Client(
+            address, timeout=_CONNECT_TIMEOUT if timeout == _DASKS_TIMEOUT else timeout, set_as_default=False
+        )
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        problem = f"--scheduler: cannot reach a Dask scheduler at {address}: {error}"
+        raise InputError(without_credentials(problem)) from None
+    try:
+        yield client
+    finally:
+        # A client that is still trying to reconnect would make us wait.
+        if client.status == "running":
+            client.close()
+
+
+@contextmanager
+def losing_the_cluster(client: Any) -> Iterator[None]:
+    """Says in plain words that the scheduler, or too many workers, died."""
+    from distributed import KilledWorker
+
+    resume = "With a store, the same call goes on where this one stopped."
+    try:
+        yield
+    except KilledWorker:
+        raise InputError(f"Workers keep dying under one task, perhaps for lack of memory. {resume}") from None
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError):
+            raise
+        raise InputError(f"The Dask scheduler was lost, or it cancelled the work. {resume}") from None
+
+
+def ask_workers(client: Any, question: Callable[..., Any]) -> list[Any]:
+    """The answers of all workers that stay long enough to give one. Waits for a first worker."""
+    with losing_the_cluster(client):
+        while not client.nthreads():
+            _wait_for_worker(client)
+            _require_same_release(client)
+        answers = list(client.run(question, on_error="ignore").values())
+        return answers or [client.submit(question, pure=False).result()]
+
+
+def workers_agree(client: Any, question: Callable[[], bool]) -> bool:
+    return all(ask_workers(client, partial(_answer_or_no, pickle.dumps(question))))
+
+
+def workers_see(client: Any, location: Location) -> bool:
+    """Whether every worker reads the same store as this process."""
+    group, nonce = location.group("r+"), uuid.uuid4().hex
+    group.attrs[_PROBE] = nonce
+    try:
+        return workers_agree(client, partial(_shows, location, nonce))
+    finally:
+        del group.attrs[_PROBE]
+
+
+def call_packed(release: str, call: bytes, *args: Any) -> Any:
+    """What a worker runs. One that joins late has missed the check at the start."""
+    if release != __version__:
+        raise _mismatch("a worker", __version__, release)
+    keep_freed_memory()
+    return pickle.loads(call)(*args)
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Undoes a setting of Dask's nanny under which half of a tile's time goes to page faults.
+
+    That setting makes glibc return every freed array to the system. These are the limits that glibc
+    would reach by itself.
+    """
+    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == _NANNYS_TRIM and platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 2**25)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**26)
+
+
+def _wait_for_worker(client: Any) -> None:
+    # A task, unlike `run`, makes an adaptive cluster start a worker.
+    first = client.submit(int, pure=False)
+    try:
+        first.result(_QUIET_SECONDS)
+    except TimeoutError:
+        print("Waiting for the cluster's first worker.", file=sys.stderr)
+        first.result()
+
+
+def _require_same_release(client: Any) -> None:
+    with losing_the_cluster(client):
+        found = client.get_versions(packages=[_PACKAGE, *_NUMERICAL])
+    others = {"the scheduler": found["scheduler"]}
+    others |= {f"the worker {address}": versions for address, versions in found["workers"].items()}
+    for who, versions in others.items():
+        if (theirs := versions["packages"].get(_PACKAGE)) != __version__:
+            raise _mismatch(who, theirs, __version__)
+    for name in _NUMERICAL:
+        ours = found["client"]["packages"][name]
+        if differing := {str(v["packages"].get(name)) for v in found["workers"].values()} - {ours}:
+            message = f"Version mismatch: {name} is {ours} here but {', '.join(differing)} on workers."
+            warnings.warn(message, RuntimeWarning, stacklevel=4)
+
+
+def _mismatch(who: str, theirs: str | None, ours: str) -> InputError:
+    has = "does not have dask-diffhub" if theirs is None else f"has dask-diffhub {theirs}"
+    return InputError(
+        f"Version mismatch: {who} {has}, but the client has {ours}. Install the same release everywhere."
+    )
+
+
+def _answer_or_no(question: bytes) -> bool:
+    try:
+        return pickle.loads(question)()
+    except InputError:
+        # Whatever keeps a worker from a store, be it a key or a missing library, it does not see it.
+        return False
+
+
+def _shows(location: Location, nonce: str) -> bool:
+    return location.attributes().get(_PROBE) == nonce

@@ -1,0 +1,1 @@
+"""The default estimator of changes in a precision matrix."""

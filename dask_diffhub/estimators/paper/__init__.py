@@ -1,0 +1,1 @@
+"""The estimators of Zhou, Tan and Lu, as published."""

@@ -1,1 +1,0 @@
-"""Differences of precision matrices, by column-wise LPs."""

@@ -1,0 +1,1 @@
+"""From a study to the values that an estimator fits: transforms, adjustments and checks."""

@@ -1,0 +1,229 @@
+"""From a study to the two arrays that a model fits, in an order that does not depend on the user's."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from dask_diffhub.errors import InputError, counted, listed
+from dask_diffhub.preprocessing import covariates, dependence, screening, transforms
+from dask_diffhub.settings import LEAST_SAMPLES, Settings
+
+
+@dataclass(frozen=True)
+class Prepared:
+    # The larger group first. `swapped` says that this is Y.
+    groups: tuple[np.ndarray, np.ndarray]
+    swapped: bool
+    blocks: np.ndarray | None
+    spent: tuple[int, int]
+    # Of Student's t, where blocks make z less than normal.
+    freedom: float | None
+    nodes: pd.Index
+    # Y's over X's.
+    variance_ratio: np.ndarray
+    notes: list[str]
+    left_out: list[dict[str, str]]
+
+
+@dataclass
+class _Group:
+    level: str
+    # The group's rows in the study.
+    rows: np.ndarray
+    values: np.ndarray
+    spent: int = 1
+    # What the covariates take beyond that, in samples, by using up whole blocks.
+    spent_in_blocks: int = 0
+
+
+class _Panel:
+    """Both groups' values, of the genes that are still in."""
+
+    def __init__(self, study: xr.Dataset, values: np.ndarray) -> None:
+        self.source, self.nodes = study.attrs["source"], pd.Index(study["node"].values)
+        rows = {level: np.flatnonzero(study["group"].values == level) for level in study.attrs["levels"]}
+        self.groups = [_Group(level, own, values[own]) for level, own in rows.items()]
+        self.left_out: list[dict[str, str]] = []
+        # The study's row and the gene of each value that was capped.
+        self.capped: list[tuple[int, Any]] = []
+
+    @property
+    def values(self) -> list[np.ndarray]:
+        return [group.values for group in self.groups]
+
+    def leave_out(self, reasons: dict[int, str]) -> None:
+        if not reasons:
+            return
+        self.left_out += [
+            {"kind": "gene", "name": str(self.nodes[g]), "reason": r} for g, r in reasons.items()
+        ]
+        kept = ~np.isin(np.arange(len(self.nodes)), list(reasons))
+        self.nodes = self.nodes[kept]
+        for group in self.groups:
+            group.values = group.values[:, kept]
+        if len(self.nodes) < 2:
+            gone = listed(f"{entry['name']} ({entry['reason']})" for entry in self.left_out)
+            raise InputError(
+                f"A network needs 2 genes, but {self.source} has {len(self.nodes)} without {gone}."
+            )
+
+    def leave_out_copies(self, *centred: np.ndarray, where: str = "") -> None:
+        found = screening.copies(*centred)
+        self.leave_out({gene: f"a copy of {self.nodes[first]}{where}" for gene, first in found})
+
+
+def prepare(study: xr.Dataset, settings: Settings) -> Prepared:
+    if settings.family == "ising":
+        _refuse_for_ising(study, settings)
+    panel = _Panel(study, transforms.transformed(study, settings.transform))
+    for group in panel.groups:
+        _require_samples(group)
+    labels = None if settings.blocks is None else dependence.block_labels(study, settings.blocks)
+    design = covariates.design_matrix(study, settings.covariates)
+    bases = [covariates.basis(design[group.rows]) for group in panel.groups]
+    freedom = None if labels is None else _spend_blocks(panel, labels, bases, settings.blocks)
+    panel.leave_out(screening.constant_genes(panel.values, study.attrs["levels"]))
+    if settings.family == "ising":
+        _code_spins(panel)
+        centred = [values - values.mean(0) for values in panel.values]
+    else:
+        _adjust(panel, bases, settings)
+        centred = panel.values
+    if labels is None and not settings.independent:
+        _require_independent(panel, centred, study, settings)
+    variances = [screening.sums_of_squares(values) / len(values) for values in centred]
+
+    swapped = _comes_first(*centred[::-1])
+    first, second = (_by_name(group, study) for group in panel.groups[:: -1 if swapped else 1])
+    numbers = None if labels is None else pd.factorize(labels[np.concatenate([first.rows, second.rows])])[0]
+    return Prepared(
+        groups=(first.values, second.values),
+        swapped=swapped,
+        blocks=numbers,
+        spent=(first.spent + first.spent_in_blocks, second.spent + second.spent_in_blocks),
+        freedom=freedom,
+        nodes=panel.nodes,
+        variance_ratio=variances[1] / variances[0],
+        notes=[*study.attrs["notes"], *_notes(study, settings, panel)],
+        left_out=[*study.attrs["left_out"], *panel.left_out],
+    )
+
+
+def _require_samples(group: _Group, components: int = 0) -> None:
+    spent = group.spent - 1 + components
+    if len(group.rows) - spent < LEAST_SAMPLES:
+        taken = f", of which covariates and components take {spent}" if spent else ""
+        raise InputError(
+            f"The group {group.level} has {counted(len(group.rows), 'sample')}{taken}. "
+            f"At least {LEAST_SAMPLES} are needed in each group."
+        )
+
+
+def _spend_blocks(
+    panel: _Panel, labels: np.ndarray, bases: list[np.ndarray], option: str | int | None
+) -> float:
+    """Charges each group for the blocks that its covariates use up. Returns the degrees of freedom left."""
+    blocks = [labels[group.rows] for group in panel.groups]
+    spent = list(map(dependence.blocks_spent, bases, blocks))
+    for group, own, used in zip(panel.groups, blocks, spent, strict=True):
+        dependence.require_enough_blocks(own, used, group.level, option)
+        group.spent_in_blocks = round(used * (len(own) / len(set(own)) - 1))
+    return dependence.block_freedom(blocks, spent)
+
+
+def _refuse_for_ising(study: xr.Dataset, settings: Settings) -> None:
+    for option in ("transform", "covariates", "components"):
+        if getattr(settings, option):
+            raise InputError(f"{option} does not apply to family='ising', whose values must stay binary.")
+    if not (binary := screening.is_two_valued(study["expression"].values)).all():
+        raise InputError(
+            f"family='ising' needs two values in each column of {study.attrs['source']}, but there are "
+            f"more in {listed(study['node'].values[~binary])}."
+        )
+
+
+def _code_spins(panel: _Panel) -> None:
+    highest = panel.values[0].max(0)
+    for group in panel.groups:
+        group.values = np.where(group.values == highest, 1.0, -1.0)
+    pooled = np.vstack(panel.values)
+    panel.leave_out_copies(pooled - pooled.mean(0))
+
+
+def _adjust(panel: _Panel, bases: list[np.ndarray], settings: Settings) -> None:
+    """Centres each group, regresses out what was asked, and makes up for the variance that this takes."""
+    explained: dict[int, str] = {}
+    for group, basis in zip(panel.groups, bases, strict=True):
+        group.spent = 1 + basis.shape[1]
+        _require_samples(group, settings.components)
+        group.values -= group.values.mean(0)
+        before = screening.sums_of_squares(group.values)
+        if basis.size:
+            group.values -= basis @ (basis.T @ group.values)
+        gone = np.flatnonzero(screening.sums_of_squares(group.values) <= 1e-20 * before)
+        explained |= dict.fromkeys(gone.tolist(), f"explained by the covariates in {group.level}")
+    panel.leave_out(explained)
+    panel.leave_out_copies(*panel.values)
+    for group in panel.groups:
+        panel.leave_out_copies(group.values, where=f" in {group.level}")
+        combined = screening.combinations(group.values, len(group.rows) - group.spent).tolist()
+        panel.leave_out(dict.fromkeys(combined, f"an exact combination of other genes in {group.level}"))
+    for group in panel.groups:
+        for row, gene in screening.wild_values(group.values):
+            group.values[:, gene] = screening.capped(group.values[:, gene], row)
+            panel.capped.append((group.rows[row], panel.nodes[gene]))
+    if settings.components:
+        cleaned = covariates.without_components(panel.values, settings.components)
+        for group, values in zip(panel.groups, cleaned, strict=True):
+            group.values, group.spent = values, group.spent + settings.components
+    for group in panel.groups:
+        group.values *= np.sqrt(len(group.rows) / (len(group.rows) - group.spent))
+
+
+def _require_independent(
+    panel: _Panel, centred: list[np.ndarray], study: xr.Dataset, settings: Settings
+) -> None:
+    for group, values in zip(panel.groups, centred, strict=True):
+        if study.attrs["named_samples"]:
+            dependence.refuse_repeated_names(study["sample"].values[group.rows], group.level)
+        dependence.refuse_repeated_donors(study, group.rows, group.level, settings.covariates)
+        dependence.refuse_time_series(values, group.level)
+
+
+def _comes_first(a: np.ndarray, b: np.ndarray) -> bool:
+    """The larger group, or else the more correlated: a rule that ignores units, names and order."""
+    return len(a) > len(b) if len(a) != len(b) else _squared_correlations(a) > _squared_correlations(b)
+
+
+def _squared_correlations(centred: np.ndarray) -> float:
+    unit = centred / np.sqrt(screening.sums_of_squares(centred))
+    return float(np.linalg.norm(unit @ unit.T if len(unit) < unit.shape[1] else unit.T @ unit))
+
+
+def _by_name(group: _Group, study: xr.Dataset) -> _Group:
+    """Folds and multipliers go by position, so named samples are sorted."""
+    if not study.attrs["named_samples"]:
+        return group
+    order: Any = np.argsort(study["sample"].values[group.rows].astype(str), kind="stable")
+    return replace(group, rows=group.rows[order], values=group.values[order])
+
+
+def _notes(study: xr.Dataset, settings: Settings, panel: _Panel) -> list[str]:
+    notes = [] if settings.transform else transforms.raw_counts_note(study["expression"].values)
+    if panel.capped:
+        cells = (f"{gene} in {study['sample'].values[row]}" for row, gene in panel.capped)
+        notes.append(
+            f"Capped {counted(len(panel.capped), 'wild value')}, each over half of its gene's variance in "
+            f"its group, at the next most extreme: {listed(cells, 3)}."
+        )
+    if study.attrs["named_samples"] and settings.blocks is None:
+        in_both = set.intersection(*(set(study["sample"].values[group.rows]) for group in panel.groups))
+        if in_both:
+            notes.append(
+                f"{counted(len(in_both), 'sample name')} in both groups: if these are pairs, "
+                "use --blocks sample."
+            )
+    return notes

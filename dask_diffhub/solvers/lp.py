@@ -1,0 +1,197 @@
+"""Many Dantzig selectors at once, min ‖v‖₁ s.t. |S v − b| ≤ tolerance, on HiGHS with working sets.
+
+Solutions are sparse, so HiGHS sees only the constraints that were violated and the variables that
+had a negative reduced cost. A batch of problems forms one block-diagonal model, which spreads the
+cost of each call from Python. A problem is done when one product with S shows its solution primal
+feasible, and another its multipliers dual feasible, for the whole problem: that proves it optimal.
+"""
+
+from dataclasses import dataclass
+
+import highspy
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from dask_diffhub.solvers.gram import Gram
+
+# HiGHS's own feasibility tolerance, so S and b must be on a scale near 1.
+_SLACK = 1e-7
+_ZERO = 1e-9
+_BATCH = 64
+_ADDED_AT_ONCE = 4
+_GROWTH = 4
+_OPTIONS: dict[str, bool | int | str] = {
+    "output_flag": False,
+    "threads": 1,
+    "solver": "simplex",
+    "presolve": "off",
+    "simplex_scale_strategy": 0,
+    # Devex: exact steepest-edge weights cost more to set up, at each re-solve, than they save.
+    "simplex_dual_edge_weight_strategy": 1,
+}
+
+
+@dataclass(frozen=True)
+class Solutions:
+    rows: csr_array
+    # False where a problem is infeasible or outgrew its limit. Its row is then zero.
+    solved: np.ndarray
+
+
+def dantzig(
+    gram: Gram, targets: np.ndarray, tolerance: np.ndarray | float, limit: float = np.inf
+) -> Solutions:
+    """Solves one problem for each row b of `targets`.
+
+    An infinite tolerance removes that constraint and holds its variable at zero. A problem is given
+    up when its solution passes `limit` entries, since the cost explodes as a support nears the rank of S.
+    """
+    tolerance = np.broadcast_to(tolerance, targets.shape)
+    highs = highspy.Highs()
+    for name, value in _OPTIONS.items():
+        if highs.setOptionValue(name, value) != highspy.HighsStatus.kOk:
+            raise RuntimeError(f"HiGHS does not take the option {name}={value!r}.")
+    batches = (slice(start, start + _BATCH) for start in range(0, max(len(targets), 1), _BATCH))
+    return _stacked([_solve(highs, gram, targets[part], tolerance[part], limit) for part in batches])
+
+
+def _stacked(parts: list[Solutions]) -> Solutions:
+    if len(parts) == 1:
+        return parts[0]
+    return Solutions(vstack([p.rows for p in parts], format="csr"), np.concatenate([p.solved for p in parts]))
+
+
+def _solve(
+    highs: highspy.Highs, gram: Gram, targets: np.ndarray, tolerance: np.ndarray, limit: float
+) -> Solutions:
+    count = len(targets)
+    model = _WorkingModel(highs, gram, targets, tolerance)
+    solved = np.ones(count, bool)
+    unproved = np.arange(count)
+    residual, price = targets, None
+    while len(unproved := model.grow(unproved, residual, price)):
+        if not model.optimize():
+            # One infeasible block spoils the model, so the blocks are then solved one by one.
+            if count == 1:
+                return Solutions(csr_array(targets.shape), ~solved)
+            return _stacked([_solve(highs, gram, targets[[i]], tolerance[[i]], limit) for i in range(count)])
+        solved &= model.support_sizes() <= limit
+        unproved = unproved[solved[unproved]]
+        products = gram.times(model.solutions_and_multipliers(unproved))
+        residual, price = products[: len(unproved)] - targets[unproved], products[len(unproved) :]
+    return Solutions(model.solutions(solved), solved)
+
+
+class _WorkingModel:
+    """The block-diagonal LP on the working sets. Members are (problem, index) pairs in two rows."""
+
+    def __init__(self, highs: highspy.Highs, gram: Gram, targets: np.ndarray, tolerance: np.ndarray) -> None:
+        highs.clearModel()
+        self.highs, self.gram, self.targets, self.tolerance = highs, gram, targets, tolerance
+        self.constraints = self.variables = np.zeros((2, 0), np.intp)
+        self.has_constraint = np.zeros(targets.shape, bool)
+        self.has_variable = np.isinf(tolerance)
+        self.sizes = np.zeros(len(targets), np.intp)
+        self.values = self.multipliers = np.zeros(0)
+
+    def grow(self, problems: np.ndarray, residual: np.ndarray, price: np.ndarray | None) -> np.ndarray:
+        """Adds what these problems violate most, and returns those that violated anything."""
+        constraints = self._worst(problems, residual, self.tolerance[problems], self.has_constraint)
+        priced = constraints[:, :0] if price is None else self._worst(problems, price, 1.0, self.has_variable)
+        if not constraints.size and not priced.size:
+            return problems[:0]
+        self.has_constraint[*constraints] = self.has_variable[*priced] = True
+        # With a variable for each constraint, the small LP is feasible whenever the whole one is.
+        partners = constraints[:, ~self.has_variable[*constraints]]
+        self.has_variable[*partners] = True
+        self._add_variables(np.hstack([priced, partners]))
+        self._add_constraints(constraints)
+        added = np.bincount(np.concatenate([constraints[0], priced[0]]), minlength=len(self.sizes))
+        self.sizes += added
+        return np.flatnonzero(added)
+
+    def _worst(
+        self, problems: np.ndarray, values: np.ndarray, bound: np.ndarray | float, present: np.ndarray
+    ) -> np.ndarray:
+        """Each problem's few values that are furthest beyond their bound, and not in the model yet."""
+        excess = np.abs(values)
+        excess -= bound
+        row, index = np.divmod(np.flatnonzero(excess > _SLACK), excess.shape[1])
+        new = ~present[problems[row], index]
+        row, index = row[new], index[new]
+        order = np.lexsort((-excess[row, index], row))
+        rank = np.arange(len(row)) - np.searchsorted(row, row)
+        # Larger steps for large supports keep the number of rounds small.
+        kept = order[rank < _ADDED_AT_ONCE + self.sizes[problems[row]] // _GROWTH]
+        return np.array([problems[row[kept]], index[kept]])
+
+    def optimize(self) -> bool:
+        self.highs.run()
+        if self.highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            return False
+        found = self.highs.getSolution()
+        signed = np.array(found.col_value)
+        self.values, self.multipliers = signed[::2] - signed[1::2], np.array(found.row_dual)
+        return True
+
+    def support_sizes(self) -> np.ndarray:
+        return np.bincount(self.variables[0], np.abs(self.values) > _ZERO, len(self.sizes))
+
+    def solutions(self, wanted: np.ndarray) -> csr_array:
+        """A row for every problem, zero unless it is wanted."""
+        problem, index = self.variables
+        return self._rows(len(wanted), problem, index, self.values * wanted[problem])
+
+    def solutions_and_multipliers(self, problems: np.ndarray) -> csr_array:
+        """These problems' solutions and, below them, their constraints' multipliers."""
+        place = np.full(len(self.sizes), -2 * len(self.sizes))
+        place[problems] = np.arange(len(problems))
+        row = np.concatenate([place[self.variables[0]], place[self.constraints[0]] + len(problems)])
+        index = np.concatenate([self.variables[1], self.constraints[1]])
+        return self._rows(
+            2 * len(problems), row, index, np.append(self.values, self.multipliers) * (row >= 0)
+        )
+
+    def _rows(self, count: int, row: np.ndarray, index: np.ndarray, values: np.ndarray) -> csr_array:
+        kept = np.flatnonzero(np.abs(values) > _ZERO)
+        kept = kept[np.argsort(row[kept] * self.targets.shape[1] + index[kept])]
+        starts = np.searchsorted(row[kept], np.arange(count + 1))
+        return csr_array((values[kept], index[kept], starts), shape=(count, self.targets.shape[1]))
+
+    def _coefficients(self, new: np.ndarray, old: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each new member, the old members of its problem: (counts, their positions, entries of S)."""
+        order = np.argsort(old[0], kind="stable")
+        sizes = np.bincount(old[0], minlength=len(self.targets))
+        counts = sizes[new[0]]
+        positions = order[_ranges((np.cumsum(sizes) - sizes)[new[0]], counts)]
+        return counts, positions, self.gram.entries(np.repeat(new[1], counts), old[1, positions])
+
+    def _add_variables(self, new: np.ndarray) -> None:
+        """Each variable is the difference of two columns, its positive and its negative part."""
+        counts, positions, values = self._coefficients(new, self.constraints)
+        twice = np.repeat(counts, 2)
+        source = _ranges(np.repeat(np.cumsum(counts) - counts, 2), twice)
+        signs = np.repeat(np.tile([1.0, -1.0], len(counts)), twice)
+        ones = np.ones(len(twice))
+        matrix = _packed(twice, positions[source], values[source] * signs)
+        self.highs.addCols(len(twice), ones, 0 * ones, np.inf * ones, *matrix)
+        self.variables = np.hstack([self.variables, new])
+
+    def _add_constraints(self, new: np.ndarray) -> None:
+        counts, positions, values = self._coefficients(new, self.variables)
+        matrix = _packed(2 * counts, 2 * positions[:, None] + [0, 1], values[:, None] * [1, -1])
+        centre, width = self.targets[*new], self.tolerance[*new]
+        self.highs.addRows(len(counts), centre - width, centre + width, *matrix)
+        self.constraints = np.hstack([self.constraints, new])
+
+
+def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The ranges start, …, start + count − 1, joined."""
+    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+
+
+def _packed(
+    counts: np.ndarray, indices: np.ndarray, values: np.ndarray
+) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
+    starts = (np.cumsum(counts) - counts).astype(np.int32)
+    return values.size, starts, indices.ravel().astype(np.int32), values.ravel()

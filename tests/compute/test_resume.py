@@ -1,0 +1,178 @@
+"""Faults at chosen points. tests/services and benchmarks/resume.py kill real processes."""
+
+import errno
+import itertools
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from fsspec.implementations.memory import MemoryFileSystem
+
+import dask_diffhub as dh
+from dask_diffhub.analysis.result import ResultStore
+from dask_diffhub.compute import locks
+from dask_diffhub.compute.locations import Location
+from dask_diffhub.compute.zarr_shelf import ZarrShelf
+from tests.compute.cases import DAMAGES, assert_same, files_of, groups, infer
+
+pytestmark = pytest.mark.usefixtures("small_tiles")
+
+
+@contextmanager
+def failing(owner, method, error, after=0):
+    calls, original = itertools.count(), getattr(owner, method)
+
+    def fail(*args):
+        if next(calls) >= after:
+            raise error
+        return original(*args)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(owner, method, fail)
+        yield
+
+
+@pytest.fixture
+def unfinished(tmp_path):
+    with failing(ResultStore, "finish", KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+        infer(store=tmp_path / "unfinished.zarr")
+    return tmp_path / "unfinished.zarr"
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_kill_at_any_write_or_removal_is_resumed(tmp_path, monkeypatch, ran, overwrite):
+    """A copy of the store from just before a step, with its lock and its scraps, is what a kill leaves."""
+    data, store, copies = groups(9), tmp_path / "r.zarr", []
+    if overwrite:
+        infer(*data, store=store, seed=1)
+    old = files_of(store)
+
+    def copying(step, every):
+        calls = itertools.count()
+
+        def copy_first(path, *args):
+            key = str(args[0]).removeprefix(str(tmp_path)) if args else ""
+            if next(calls) % every == 0 or "work" in key or key.endswith(".zarr/zarr.json"):
+                copies.append(shutil.copytree(store, tmp_path / str(len(copies))))
+            return step(path, *args)
+
+        return copy_first
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", copying(Path.replace, 25))
+        patch.setattr(shutil, "rmtree", copying(shutil.rmtree, 12))
+        ran.clear()
+        infer(*data, store=store, overwrite=overwrite)
+    tasks, whole = set(ran), files_of(store)
+    assert len(copies) >= 14
+    for copy in copies:
+        done = {path.name for path in copy.glob("work/*")}
+        root = files_of(copy).get("zarr.json", b"no root")
+        if root not in (whole["zarr.json"], old.get("zarr.json")):
+            with pytest.raises(dh.InputError, match=r"unfinished|not a stored result"):
+                dh.open_result(copy)
+        ran.clear()
+        infer(*data, store=copy, overwrite=overwrite and root != whole["zarr.json"])
+        assert sorted(ran) == sorted(tasks - done)
+        assert files_of(copy) == whole
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_damaged_work_is_done_again_and_nothing_else(unfinished, expected, ran, damage):
+    for key in ("work/samples", "work/rows-8", "work/tile-0-0", "work/annex-tile-0-16", "se/c/2/1"):
+        DAMAGES[damage](unfinished / key)
+    ran.clear()
+    assert_same(infer(store=unfinished), expected)
+    assert sorted(ran) == ["rows-8", "tile-0-0", "tile-0-16", "tile-8-16"]
+
+
+def test_records_of_another_form_are_made_again(unfinished, expected, ran, monkeypatch):
+    monkeypatch.setattr("dask_diffhub.compute.zarr_shelf._RECORD_VERSION", 0)
+    ran.clear()
+    assert_same(infer(store=unfinished), expected)
+    assert {"rows-0", "tile-0-0"} <= set(ran)
+
+
+def test_records_of_another_analysis_are_not_used(unfinished, expected, tmp_path):
+    infer(store=tmp_path / "other", seed=1, keep_work=True)
+    shutil.copytree(tmp_path / "other/work", unfinished / "work", dirs_exist_ok=True)
+    assert_same(infer(store=unfinished), expected)
+
+
+def test_a_full_disk_is_named_and_resumed(tmp_path, expected, ran):
+    full = OSError(errno.ENOSPC, "No space left on device")
+    with failing(Path, "write_bytes", full, after=50), pytest.raises(dh.InputError, match="No space left"):
+        infer(store=tmp_path / "r.zarr", workers=2)
+    ran.clear()
+    assert_same(infer(store=tmp_path / "r.zarr"), expected)
+    assert not any(name.startswith("rows") for name in ran)
+
+
+def test_a_task_that_outlives_its_run_writes_nothing(finished, tmp_path):
+    shelf = ZarrShelf(Location(tmp_path / "r.zarr"), "earlier", {}, 0)
+    (tmp_path / "r.zarr").mkdir()
+    shelf.claim()
+    infer(store=tmp_path / "r.zarr", overwrite=True)
+    with pytest.raises(dh.InputError, match="taken over"):
+        shelf.save("late", {})
+    assert files_of(tmp_path / "r.zarr") == files_of(finished)
+
+
+def holding(lock, method):
+    def call(*args, **options):
+        with lock:
+            return method(*args, **options)
+
+    return call
+
+
+@pytest.fixture(params=["file lock", "lease"])
+def place(request, tmp_path, monkeypatch):
+    # Renewed often, and too long to lapse on a machine that stalls.
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 600.0)
+    monkeypatch.setattr(locks, "_RENEWALS_A_LEASE", 3000)
+    if request.param == "lease":
+        # Unlike a real store, fsspec's memory fails if one thread lists it while another changes it.
+        lock = threading.RLock()
+        for name in ("ls", "rm", "pipe_file"):
+            monkeypatch.setattr(MemoryFileSystem, name, holding(lock, getattr(MemoryFileSystem, name)))
+    return f"{'memory://' if request.param == 'lease' else ''}{tmp_path}/r.zarr"
+
+
+def test_a_second_run_is_kept_out(place, expected):
+    with Location(place).locked(), pytest.raises(dh.InputError, match="Another run is writing"):
+        infer(store=place)
+    assert_same(infer(store=place), expected)
+
+
+def test_of_runs_that_start_together_one_goes_ahead(place):
+    start, all_tried = threading.Barrier(4), threading.Barrier(4)
+
+    def contend(_):
+        start.wait()
+        try:
+            with Location(place).locked():
+                all_tried.wait(60)
+            return "held"
+        except dh.InputError:
+            all_tried.wait(60)
+            return "refused"
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(contend, range(4))) == ["held", "refused", "refused", "refused"]
+
+
+def test_the_lease_of_a_dead_run_lapses_and_it_cannot_finish(tmp_path, monkeypatch, expected):
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 0.3)
+    location = Location(f"memory://{tmp_path}/r.zarr")
+    with monkeypatch.context() as patch:
+        patch.setattr(locks.Lease, "_keep", lambda lease: None)
+        held = location.locked()
+        held.__enter__()
+    assert_same(infer(store=str(location)), expected)
+    with pytest.raises(dh.InputError, match="taken over"):
+        location.require_lock()
+    held.__exit__(None, None, None)

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dask_diffhub as dh
+from dask_diffhub.solvers.gram import DenseGram, SampleGram
+from dask_diffhub.solvers.lp import dantzig
+from tests import dense
+from tests.samples import unchanged
+
+
+def factor_data(seed, n, d, noise):
+    rng = np.random.default_rng(seed)
+    return rng.standard_normal((n, 3)) @ rng.standard_normal((3, d)) + noise * rng.standard_normal((n, d))
+
+
+@given(
+    seed=st.integers(0, 999),
+    n=st.sampled_from([6, 12, 80]),
+    noise=st.sampled_from([0.02, 1.0]),
+    lam=st.sampled_from([0.02, 0.15, 0.4]),
+)
+def test_optima_and_infeasibility_equal_the_dense_lps(seed, n, noise, lam):
+    correlation = np.corrcoef(factor_data(seed, n, 14, noise).T)
+    found = dantzig(DenseGram(correlation), np.eye(14), lam)
+    for unit, row, solved in zip(np.eye(14), found.rows.toarray(), found.solved, strict=True):
+        expected = dense.dantzig(correlation, unit, lam)
+        assert solved == (expected is not None)
+        if solved:
+            assert np.abs(correlation @ row - unit).max() <= lam + 1e-6
+            assert np.abs(row).sum() == pytest.approx(np.abs(expected).sum(), rel=1e-5)
+        else:
+            assert not row.any()
+
+
+def test_one_infeasible_problem_leaves_the_others_of_its_batch_solved():
+    data = unchanged(d=70)[0]
+    data[:, 69] = data[:, 3]
+    found = dantzig(DenseGram(np.corrcoef(data.T)), np.eye(70), 0.3)
+    assert np.flatnonzero(~found.solved).tolist() == [3, 69]
+
+
+def test_the_matrix_need_not_be_formed():
+    genes = np.ascontiguousarray(factor_data(0, 40, 90, 1.0).T)
+    formed, implicit = DenseGram(genes @ genes.T / 40), SampleGram(genes, np.full(40, 1 / 40))
+    rows = [dantzig(gram, np.eye(90), 0.45).rows.toarray() for gram in (formed, implicit)]
+    assert np.count_nonzero(rows[0]) > 200
+    np.testing.assert_allclose(*rows, atol=1e-7)
+
+
+def test_a_problem_past_its_limit_is_given_up():
+    gram = DenseGram(np.corrcoef(factor_data(0, 200, 20, 1.0).T))
+    sizes = np.diff(dantzig(gram, np.eye(20), 0.1).rows.indptr)
+    limited = dantzig(gram, np.eye(20), 0.1, limit=np.median(sizes))
+    assert limited.solved.any()
+    assert not limited.solved[sizes > np.median(sizes)].any()
+
+
+def test_clime_solves_each_row_on_the_correlation_matrix():
+    data = unchanged(d=140)[0] * np.geomspace(1e-3, 1e3, 140)
+    rows = dh.clime(data, 0.25)
+    for j in (0, 70, 139):
+        np.testing.assert_allclose(
+            rows[j], dense.dantzig(np.corrcoef(data.T), np.eye(140)[j], 0.25), atol=1e-6
+        )
+
+
+@pytest.mark.parametrize(
+    ("data", "lam", "message"),
+    [
+        (factor_data(0, 5, 12, 1.0), 0.01, "lam=0.01 is too small"),
+        (factor_data(0, 20, 3, 1.0), -1, "lam must be"),
+        ([[1, 2], [1, 3], [1, 5]], 0.1, "constant in the columns 0"),
+        ([[1, 2], [2, np.nan], [3, 5]], 0.1, "row 1, column 1"),
+        ([1, 2, 3], 0.1, "samples in rows"),
+    ],
+)
+def test_clime_names_what_is_wrong(data, lam, message):
+    with pytest.raises(dh.InputError, match=message):
+        dh.clime(data, lam)
