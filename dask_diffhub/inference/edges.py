@@ -15,11 +15,45 @@ CONTROLS = {"fwer": "edge_p_fwer", "fdr": "edge_q_value", "none": "edge_p_value"
 
 
 def edges(result: xr.Dataset, alpha: float = 0.05, control: str = "fwer") -> pd.DataFrame:
-    """The edges rejected at level `alpha`, strongest first, each pair once.
+    """List the edges that changed, strongest evidence first.
 
-    `control` is "fwer" (the chance of any false edge), "fdr" (their expected share) or "none" (each
-    pair alone). `lower` and `upper` hold for each pair alone, and the `_simultaneous` ends for all at
-    once. A positive `delta` means that the partial correlation fell; `change` says it in words.
+    Parameters
+    ----------
+    result : xarray.Dataset
+        A result of `infer` or `open_result`.
+    alpha : float, default 0.05
+        The error rate to hold. The intervals have confidence 1 − alpha.
+    control : {"fwer", "fdr", "none"}, default "fwer"
+        What `alpha` limits: the chance of any false edge [1]_, the expected share of false edges [2]_, or
+        each unchanged pair's chance of being listed.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each pair, with the change `delta` (Y minus X), `se`, `z`, `p_value`, `p_fwer` and
+        `q_value`. `lower` and `upper` hold for each pair alone, and the `_simultaneous` ends for all pairs
+        at once. Gaussian results also describe the pair in each group, and name its `change` in a word.
+
+    Notes
+    -----
+    With ``target="precision"``, a positive `delta` means that the partial correlation fell, at equal
+    variances. With every other target, and for the Ising family, it means a higher value in Y.
+
+    References
+    ----------
+    .. [1] Romano JP, Wolf M (2005). Exact and approximate stepdown methods for multiple hypothesis testing.
+       J Am Stat Assoc 100, 94–108.
+    .. [2] Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate. J R Stat Soc B 57, 289–300.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dask_diffhub as dh
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 200, 6))
+    >>> y[:, 1] += y[:, 0]
+    >>> dh.edges(dh.infer(x, y))[["node_a", "node_b", "change"]]
+       node_a  node_b    change
+    0       0       1  stronger
     """
     return edge_table(result, rejected(result, alpha, control), alpha)
 

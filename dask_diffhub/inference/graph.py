@@ -15,13 +15,34 @@ _SWEEPS = 3
 
 
 def graph_bounds(result: xr.Dataset, alpha: float = 0.05) -> pd.DataFrame:
-    """One-sided bounds on the graph of changed edges, which hold together with confidence 1 − alpha.
+    """Bound the shape of the true graph of changed edges.
 
-    With that confidence every edge in `edges(result, alpha)` is true, and further edges can move each
-    invariant only one way: `direction`. An isolated gene counts as a component, and a chain's length is
-    its number of edges. `exact` says that `bound` is the invariant of the listed edges. It always is,
-    but for the longest chain through a component with a cycle and over 16 genes: that bound is still
-    valid, but may be lower than it could be.
+    With confidence 1 − alpha every edge in ``edges(result, alpha)`` is true, and further edges can move each
+    invariant only one way. So the bounds are one-sided, and they hold together.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        A result of `infer` or `open_result`.
+    alpha : float, default 0.05
+        The chance that any of the bounds is wrong.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `invariant`, with its `direction` and `bound`. An isolated gene counts as a component,
+        and a chain's length is its number of edges. `exact` is False where the longest chain runs through a
+        component with a cycle and over 16 genes: that bound is valid, but may be lower than it could be.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dask_diffhub as dh
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 400, 6))
+    >>> y[:, 1:4] += 0.7 * y[:, [0]]
+    >>> dh.graph_bounds(dh.infer(x, y)).head(1)
+            invariant direction  bound  exact
+    0  maximum degree  at least      3   True
     """
     require_draws(result, "graph_bounds")
     require_alpha(alpha)

@@ -34,13 +34,38 @@ class GlobalTest:
 
 
 def hubs(result: xr.Dataset, alpha: float = 0.05) -> pd.DataFrame:
-    """One row for each gene, strongest first.
+    """Rank the genes by how many of their edges changed.
 
-    `degree` counts its edges in `edges(result, alpha)`. `degree_bound` is a lower confidence bound on
-    its true number of changed edges, for all genes at once. The two spend `alpha` separately and either
-    can be the larger: the bound also counts changes that are too small to be named one by one.
-    `p_node` is family-wise, for "none of its edges changed". `score` is its summed evidence in standard
-    deviations. A `variance_ratio` (Y over X) far from 1 can make a hub by itself.
+    Parameters
+    ----------
+    result : xarray.Dataset
+        A result of `infer` or `open_result`.
+    alpha : float, default 0.05
+        The chance that any gene's bound is too high.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each gene, strongest first. `degree_bound` is a lower confidence bound on its true number
+        of changed edges, and `degree` counts its edges in ``edges(result, alpha)``. `p_node` is family-wise,
+        for "none of its edges changed". `score` is its summed evidence in standard deviations, and
+        `variance_ratio` its variance in Y over that in X.
+
+    Notes
+    -----
+    The bound and the list of edges spend `alpha` separately, and either count can be the larger: the bound
+    also counts changes that are too small to be named one by one. With ``target="precision"``, a variance
+    ratio far from 1 can make a hub by itself.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dask_diffhub as dh
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 400, 6))
+    >>> y[:, 1:4] += 0.7 * y[:, [0]]
+    >>> dh.hubs(dh.infer(x, y))[["node", "degree_bound"]].head(1)
+       node  degree_bound
+    0     0             3
     """
     bounds = _degree_bounds(result, alpha)
     table = {
@@ -56,7 +81,37 @@ def hubs(result: xr.Dataset, alpha: float = 0.05) -> pd.DataFrame:
 
 
 def hub_test(result: xr.Dataset, k: int = 4, alpha: float = 0.05) -> HubTest:
-    """Tests "no gene has more than k changed edges". The p-value is the least alpha that rejects."""
+    """Test the hypothesis that no gene has more than `k` changed edges [1]_.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        A result of `infer` or `open_result`.
+    k : int, default 4
+        A hub has more than this many changed edges.
+    alpha : float, default 0.05
+        The level of the test.
+
+    Returns
+    -------
+    HubTest
+        Has `reject`, `p_value` (the least level that rejects), `degree_bound` (the largest of any gene) and
+        `hubs` (the genes whose bound exceeds `k`).
+
+    References
+    ----------
+    .. [1] Zhou X, Tan KM, Lu J. Inferring hub nodes on differential Gaussian graphical models.
+       Statistica Sinica, doi:10.5705/ss.202023.0298.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dask_diffhub as dh
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 400, 6))
+    >>> y[:, 1:4] += 0.7 * y[:, [0]]
+    >>> dh.hub_test(dh.infer(x, y), k=2).hubs
+    [0]
+    """
     require_count("k", k, 0)
     bounds = _degree_bounds(result, alpha)
     p_value = float(result["claim_p_value"].values[result["claim_degree"].values > k].min(initial=1))
@@ -66,7 +121,30 @@ def hub_test(result: xr.Dataset, k: int = 4, alpha: float = 0.05) -> HubTest:
 
 
 def global_test(result: xr.Dataset) -> GlobalTest:
-    """Tests "no edge changed", by the largest change, the most changed gene and all changes together."""
+    """Test the hypothesis that no edge changed.
+
+    The test combines the largest change, the most changed gene and the sum of all changes, so it can reject
+    where no single edge can be named.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        A result of `infer` or `open_result`.
+
+    Returns
+    -------
+    GlobalTest
+        Has the `p_value`, which cannot be below 1 / (1 + draws).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dask_diffhub as dh
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 200, 6))
+    >>> y[:, 1] += y[:, 0]
+    >>> dh.global_test(dh.infer(x, y)).p_value < 0.01
+    True
+    """
     require_draws(result, "global_test")
     return GlobalTest(float(result["p_global"]))
 

@@ -8,10 +8,28 @@ from dask_diffhub.inference.results import require_draws
 
 
 def set_test(result: xr.Dataset) -> pd.DataFrame:
-    """One row for each of the `gene_sets`, strongest first, testing "no edge within this set changed".
+    """Test each gene set for a changed edge among its own genes.
 
-    `p_value` is for the set alone and `p_fwer` for all sets at once. `genes` and `pairs` count what was
-    tested; a set without a tested pair has no p-values.
+    Parameters
+    ----------
+    result : xarray.Dataset
+        A result that was made with `gene_sets`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `gene_set`, strongest first. `p_value` is for the set alone and `p_fwer` for all sets
+        at once. `genes` and `pairs` count what was tested; a set without a tested pair has no p-values.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dask_diffhub as dh
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 200, 6))
+    >>> y[:, 1] += y[:, 0]
+    >>> result = dh.infer(x, y, gene_sets={"first": [0, 1, 2], "last": [3, 4, 5]})
+    >>> dh.set_test(result).query("p_fwer <= 0.05")["gene_set"].tolist()
+    ['first']
     """
     require_draws(result, "set_test")
     if "gene_set" not in result.coords:

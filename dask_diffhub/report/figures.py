@@ -11,6 +11,7 @@ from dask_diffhub.errors import InputError, listed
 from dask_diffhub.inference.results import require_draws
 from dask_diffhub.report import candidates, methods
 from dask_diffhub.report.candidates import COLOURS, HUB_COLOUR, UNLISTED
+from dask_diffhub.report.drawing import GREY, INK, REFERENCE_LINE, STYLE
 from dask_diffhub.report.findings import Findings
 from dask_diffhub.report.layout import layout
 from dask_diffhub.report.residuals import partial_residuals
@@ -20,16 +21,8 @@ from dask_diffhub.settings import require_choice
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_INK, _GREY = "#1c2530", "#6b7785"
 _MOST_ROWS, _CROWD, _MOST_LABELS = 20, 40, 150
 _FULL_PAGE = (7.2, 6.0)
-_STYLE: Any = {
-    "font.size": 8,
-    "axes.titlesize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-}
 
 
 def plot(
@@ -42,13 +35,39 @@ def plot(
     pair: Sequence[Any] | None = None,
     ax: Any = None,
 ) -> "Figure":
-    """One picture of a result, sized for a journal's page.
+    """Draw one picture of a result, sized for a journal's page.
 
-    Args:
-        kind: "network", "hubs", "edges" (intervals), "heatmap" (of z), "qq" or "residuals" (of one pair).
-        alpha, k, control: As for `edges` and `hub_test`. Without draws, `control` is "fdr" by default.
-        pair: The two genes for "residuals". By default those of the strongest edge.
-        ax: Axes to draw in, two for "residuals". By default those of a new figure.
+    Parameters
+    ----------
+    result : xarray.Dataset
+        A result of `infer` or `open_result`.
+    kind : {"network", "hubs", "edges", "heatmap", "qq", "residuals"}, default "network"
+        The changed edges as a graph, the leading genes' bounds, the strongest edges' intervals, z among the
+        leading genes, the p-values against chance, or one pair's samples in each group.
+    alpha : float, default 0.05
+        The error rate to hold.
+    k : int, default 4
+        A hub has more than this many changed edges.
+    control : {"fwer", "fdr", "none"}, optional
+        What `alpha` limits in the list of edges. By default "fwer", or "fdr" for a result without draws.
+    pair : sequence of two gene names, optional
+        The pair for "residuals". By default that of the strongest edge.
+    ax : matplotlib.axes.Axes, optional
+        The Axes to draw in, two of them for "residuals". By default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure that was drawn in.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dask_diffhub as dh
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 200, 6))
+    >>> y[:, 1] += y[:, 0]
+    >>> figure = dh.plot(dh.infer(x, y), "edges")
+    >>> figure.savefig("edges.svg")
     """
     require_choice("kind", kind, tuple(_KINDS))
     findings = Findings.of(result, alpha, k, control)
@@ -64,7 +83,7 @@ def plot(
         raise InputError(f"ax must be {panels} Axes for kind={kind!r}.")
     from matplotlib import pyplot
 
-    with pyplot.rc_context(_STYLE if ax is None else {}):
+    with pyplot.rc_context(STYLE if ax is None else {}):
         if ax is None:
             ax = pyplot.subplots(1, panels, figsize=size, layout="constrained", sharex=True, sharey=True)[1]
         draw(findings, ax if panels > 1 else np.ravel(ax)[0], *genes)
@@ -114,7 +133,7 @@ def _network(findings: Findings, ax: Any) -> None:
             ax.plot(*path.T, color=colour, label=_legend_text(findings, kind), **style)
     is_hub = findings.nodes[places.index].isin(findings.hubs["node"])
     points = places[["x", "y"]].to_numpy()
-    dots = {"edgecolor": _INK, "linewidth": 0.6, "zorder": 3}
+    dots = {"edgecolor": INK, "linewidth": 0.6, "zorder": 3}
     ax.scatter(*points[~is_hub].T, s=10 if crowded else 45, color="#e9edf1", **dots)
     if is_hub.any():
         ax.scatter(*points[is_hub].T, s=40 if crowded else 150, c=HUB_COLOUR, label="hub", **dots)
@@ -142,8 +161,8 @@ def _hubs(findings: Findings, ax: Any) -> None:
     top = findings.leading_genes(_MOST_ROWS)
     rows, colours = np.arange(len(top)), np.where(top["degree_bound"] > findings.k, HUB_COLOUR, "#9fb3c4")
     ax.barh(rows, top["degree_bound"], color=colours, label=f"{confidence(findings.alpha)} lower bound")
-    ax.plot(top["degree"], rows, "o", color=_INK, markersize=3, clip_on=False, label="edges named")
-    ax.axvline(findings.k + 0.5, color=_GREY, linewidth=0.8, linestyle="--", label=f"hub: over {findings.k}")
+    ax.plot(top["degree"], rows, "o", color=INK, markersize=3, clip_on=False, label="edges named")
+    ax.axvline(findings.k + 0.5, label=f"hub: over {findings.k}", **REFERENCE_LINE)
     ax.set_yticks(rows, map(_text, top["node"]))
     ax.set(xlabel="changed edges", ylim=(len(top) - 0.4, -0.6))
     ax.xaxis.get_major_locator().set_params(integer=True)
@@ -156,7 +175,7 @@ def _edges(findings: Findings, ax: Any) -> None:
         if len(own := shown[shown["kind"] == kind]):
             ax.hlines(own.index, own["lower"], own["upper"], color=colour)
             ax.plot(own["delta"], own.index, "o", color=colour, ms=4, label=_legend_text(findings, kind))
-    ax.axvline(0, color=_GREY, linewidth=0.8)
+    ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set_yticks(shown.index, [_text(f"{edge.node_a} – {edge.node_b}") for edge in shown.itertuples()])
     quantity = methods.quantity(findings.result.attrs)
     ax.set(xlabel=f"Δ {quantity}\nwith {confidence(findings.alpha)} interval", ylim=(len(shown) - 0.4, -0.61))
@@ -181,11 +200,11 @@ def _heat_map(findings: Findings, ax: Any) -> None:
 
 def _qq(findings: Findings, ax: Any) -> None:
     points = candidates.quantiles(findings)
-    for is_listed, name, colour in ((True, "changed", _INK), (False, UNLISTED, COLOURS[UNLISTED])):
+    for is_listed, name, colour in ((True, "changed", INK), (False, UNLISTED, COLOURS[UNLISTED])):
         if len(own := points[points["listed"] == is_listed]):
             ax.plot(own["expected"], own["observed"], "o", color=colour, markersize=2.5, label=name)
     ends = points["expected"].agg(["min", "max"])
-    ax.plot(ends, ends, color=_GREY, linewidth=0.8, label="chance")
+    ax.plot(ends, ends, color=GREY, linewidth=0.8, label="chance")
     ax.set(xlabel=r"expected $-\log_{10} p$", ylabel=r"observed $-\log_{10} p$")
     ax.legend()
 
@@ -195,9 +214,9 @@ def _residuals(findings: Findings, axes: Any, pair: np.ndarray) -> None:
     across, up = (f"{_text(name)}, partial residual" for name in findings.nodes[pair])
     levels = findings.result.attrs["levels"]
     for ax, level, (x, y), r in zip(axes, levels, found.groups, found.correlations, strict=True):
-        ax.scatter(x, y, s=8, color=_GREY, alpha=0.5, linewidth=0)
+        ax.scatter(x, y, s=8, color=GREY, alpha=0.5, linewidth=0)
         ends = np.array([x.min(), x.max()])
-        ax.plot(ends, ends * (x @ y) / max(x @ x, 1e-300), color=_INK, linewidth=1.2)
+        ax.plot(ends, ends * (x @ y) / max(x @ x, 1e-300), color=INK, linewidth=1.2)
         ax.set(title=f"{_text(level)}, r = {r:.2f}".replace("= -", "= −"), xlabel=across)
     axes[0].set_ylabel(up)
 

@@ -1,6 +1,5 @@
 """Fills the pages' templates."""
 
-import math
 from functools import cache
 from importlib.resources import files
 from importlib.util import find_spec
@@ -8,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
+import pandas as pd
 from markupsafe import Markup
 
 from dask_diffhub import __version__
@@ -27,10 +28,12 @@ def plotly_bundle() -> Markup:
 
 
 def number(value: Any, digits: int = 3) -> str:
-    """A few digits of a float, and all of a count."""
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    """A few digits of a float, and all of a count. Anything else is shown as it is."""
+    if pd.isna(value):
         return "–"
-    if isinstance(value, float) and not 100 <= abs(value) < 1e7:
+    if isinstance(value, bool) or not isinstance(value, int | float | np.number):
+        return str(value)
+    if isinstance(value, float | np.floating) and not 100 <= abs(value) < 1e7:
         text = f"{value:.{digits - 1}e}" if 0 < abs(value) < 9.95e-4 else f"{value:#.{digits}g}".rstrip(".")
     else:
         text = f"{value:,.0f}"

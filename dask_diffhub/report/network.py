@@ -17,10 +17,33 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def to_networkx(result: xr.Dataset, alpha: float = 0.05, control: str | None = None, k: int = 4) -> nx.Graph:
-    """The edges of `edges(result, alpha, control)` as a graph, with their columns as attributes.
+    """Make a graph of the changed edges.
 
-    Its nodes are the genes with such an edge or with a degree bound above 0. They carry the columns of
-    `hubs`, and `hub`: whether the bound exceeds `k`.
+    Parameters
+    ----------
+    result : xarray.Dataset
+        A result of `infer` or `open_result`.
+    alpha : float, default 0.05
+        The error rate to hold.
+    control : {"fwer", "fdr", "none"}, optional
+        What `alpha` limits in the list of edges. By default "fwer", or "fdr" for a result without draws.
+    k : int, default 4
+        A hub has more than this many changed edges.
+
+    Returns
+    -------
+    networkx.Graph
+        Its edges carry the columns of `edges`. Its nodes are the genes with such an edge or with a degree
+        bound above 0. They carry the columns of `hubs`, and `hub`: whether the bound exceeds `k`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dask_diffhub as dh
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 200, 6))
+    >>> y[:, 1] += y[:, 0]
+    >>> list(dh.to_networkx(dh.infer(x, y)).edges(data="change"))
+    [(0, 1, 'stronger')]
     """
     return _graph(Findings.of(result, alpha, k, control))
 
