@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from dask_diffhub.errors import InputError
+from dask_diffhub.errors import InputError, RunError
 
 __version__ = "0.1.0"
 
@@ -49,6 +49,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError",
+    "RunError",
     "check",
     "clime",
     "edges",

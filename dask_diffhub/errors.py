@@ -1,10 +1,17 @@
-"""The error that users can fix, and the wording that such messages share."""
+"""The package's errors, and the wording that their messages share."""
 
 from collections.abc import Iterable
 
 
 class InputError(ValueError):
     """Something that the user can fix. The message names the file, row, column or option."""
+
+
+class RunError(RuntimeError):
+    """A fault of the machine, the cluster or the store, and not of the input.
+
+    Work that was stored is kept. Once the fault is mended, the same call goes on where it stopped.
+    """
 
 
 def listed(items: Iterable[object], limit: int = 5) -> str:

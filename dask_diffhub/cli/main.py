@@ -9,7 +9,7 @@ from dask_diffhub.cli.check import check
 from dask_diffhub.cli.report import report
 from dask_diffhub.cli.run import run
 from dask_diffhub.cli.simulate import simulate
-from dask_diffhub.errors import InputError
+from dask_diffhub.errors import InputError, RunError
 
 
 class _Refusal(click.ClickException):
@@ -22,6 +22,8 @@ class _Commands(click.Group):
             return super().invoke(context)
         except InputError as error:
             raise _Refusal(str(error)) from error
+        except RunError as error:
+            raise click.ClickException(str(error)) from error
 
 
 @click.group(

@@ -16,7 +16,7 @@ from dask_diffhub.compute.runs import Calls, Finished, LoopRun
 from dask_diffhub.compute.shelves import Shelf
 from dask_diffhub.compute.tasks import Record, Task
 from dask_diffhub.compute.zarr_shelf import ZarrShelf
-from dask_diffhub.errors import InputError
+from dask_diffhub.errors import RunError
 
 # Tasks go to the scheduler in parts, so that the workers start while the rest is being packed.
 _SUBMITTED_AT_ONCE = 500
@@ -42,7 +42,7 @@ class SharedRun(LoopRun):
             count = len(names) // _DISCARDED_AT_ONCE
             tasks = [Task(f"discard-{i}", self.shelf.discard, (names[i::count],)) for i in range(count)]
             # The result is whole, and the client removes what a lost cluster leaves.
-            with suppress(InputError):
+            with suppress(RunError):
                 self.stage("Removing the intermediates", tasks)
 
 

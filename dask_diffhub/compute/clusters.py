@@ -5,25 +5,33 @@ import os
 import pickle
 import platform
 import sys
-import uuid
+import threading
+import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import Any
 
+import dask
+from dask.task_spec import Task
+from dask.utils import parse_timedelta
+
 from dask_diffhub import __version__
 from dask_diffhub.compute.locations import Location, without_credentials
-from dask_diffhub.errors import InputError
+from dask_diffhub.errors import InputError, RunError
 
-_PROBE = "visibility_probe"
+RESUME = "With a store, the same call goes on where this one stopped."
 _PACKAGE = "dask_diffhub"
 # These decide the last digits. Dask itself warns of differences in Python, NumPy and its own parts.
 _NUMERICAL = ("scipy", "highspy")
 # Dask waits 30 s for a scheduler, which is long for a mistyped address.
 _DASKS_TIMEOUT, _CONNECT_TIMEOUT = "30s", "5s"
 _QUIET_SECONDS = 5
+# How long a run waits once all of its workers are gone, unless Dask's setting of this name says otherwise.
+_NO_WORKERS_SETTING, _NO_WORKERS_TIMEOUT = "distributed.scheduler.no-workers-timeout", "10 minutes"
+_RETRIES = 2
 _NANNYS_TRIM = "65536"
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -42,7 +50,7 @@ def chosen_client(client: Any) -> Any:
     if not hasattr(client, "submit") or not hasattr(client, "scheduler_info"):
         raise InputError(f"client must be a distributed.Client; got a {type(client).__name__}.")
     if client.status != "running":
-        raise InputError(f"client is {client.status}. Connect to the scheduler again.")
+        raise RunError(f"The Dask scheduler was lost: the client is {client.status}. Connect again. {RESUME}")
     _require_same_release(client)
     return client
 
@@ -53,7 +61,6 @@ def connected(address: str | None) -> Iterator[Any]:
     if address is None:
         yield None
         return
-    import dask
     from distributed import Client
 
     if not address.strip() or "@" in address:
@@ -79,16 +86,16 @@ def connected(address: str | None) -> Iterator[Any]:
 def losing_the_cluster(client: Any) -> Iterator[None]:
     """Says in plain words that the scheduler, or too many workers, died."""
     from distributed import KilledWorker
+    from distributed.comm import CommClosedError
 
-    resume = "With a store, the same call goes on where this one stopped."
     try:
         yield
-    except KilledWorker:
-        raise InputError(f"Workers keep dying under one task, perhaps for lack of memory. {resume}") from None
+    except KilledWorker as error:
+        raise RunError(f"Workers keep dying under one task, perhaps for lack of memory. {RESUME}") from error
     except Exception as error:
-        if client.status == "running" and not isinstance(error, CancelledError):
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
             raise
-        raise InputError(f"The Dask scheduler was lost, or it cancelled the work. {resume}") from None
+        raise RunError(f"The Dask scheduler was lost, or it cancelled the work. {RESUME}") from None
 
 
 def ask_workers(client: Any, question: Callable[..., Any]) -> list[Any]:
@@ -106,13 +113,84 @@ def workers_agree(client: Any, question: Callable[[], bool]) -> bool:
 
 
 def workers_see(client: Any, location: Location) -> bool:
-    """Whether every worker reads the same store as this process."""
-    group, nonce = location.group("r+"), uuid.uuid4().hex
-    group.attrs[_PROBE] = nonce
+    """Whether every worker reads the same store as this process, which has locked it."""
+    return workers_agree(client, location.is_held)
+
+
+def run_graph(
+    client: Any, graph: Mapping[Any, Any], wanted: set[Any], ended: Callable[[Any, Any], None]
+) -> None:
+    """Tells `ended` of each task as it ends: its key, and its value if that is wanted."""
+    from distributed import as_completed
+
+    keys = [key for key, node in graph.items() if isinstance(node, Task) or key in wanted]
+    checked = {
+        key: Task(key, _on_worker, __version__, node.func, *node.args, **node.kwargs)
+        for key, node in graph.items()
+        if isinstance(node, Task)
+    }
+    with losing_the_cluster(client):
+        with warnings.catch_warnings():
+            # Without a shared store the data must travel in the graph. Scattered data dies with its worker.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            submitted = client.get({**graph, **checked}, keys, sync=False, retries=_RETRIES)
+        futures = dict(zip(keys, submitted, strict=True))
+        try:
+            with _watching_for_workers(client, futures):
+                for batch in as_completed(submitted, loop=client.loop).batches():
+                    values = client.gather(
+                        {f.key: f for f in batch if f.key in wanted or f.status == "error"}
+                    )
+                    for future in batch:
+                        if future.cancelled():
+                            raise CancelledError
+                        # A value that is still held would be made again when its worker leaves.
+                        futures.pop(future.key).release()
+                        ended(future.key, values.pop(future.key, None))
+        finally:
+            for future in futures.values():
+                future.release()
+
+
+@contextmanager
+def _watching_for_workers(client: Any, futures: Mapping[Any, Any]) -> Iterator[None]:
+    """Says so when all workers are gone, and cancels the futures if none comes. Dask would wait for ever."""
+    patience = parse_timedelta(dask.config.get(_NO_WORKERS_SETTING, None) or _NO_WORKERS_TIMEOUT)
+    done, gave_up = threading.Event(), threading.Event()
+
+    def watch() -> None:
+        last_seen, told = time.monotonic(), False
+        # A lost scheduler is reported by the thread that waits for the futures.
+        with suppress(Exception):
+            while not done.wait(min(_QUIET_SECONDS, patience / 2)):
+                if client.nthreads():
+                    last_seen, told = time.monotonic(), False
+                elif not told:
+                    print("The cluster has no workers left. Waiting for one.", file=sys.stderr)
+                    told = True
+                # Workers that the cluster has asked for may wait for hours in a queue of jobs.
+                elif time.monotonic() - last_seen > patience and not getattr(client.cluster, "plan", None):
+                    gave_up.set()
+                    client.cancel(list(futures.values()))
+                    return
+
+    threading.Thread(target=watch, name="diffhub-workers", daemon=True).start()
     try:
-        return workers_agree(client, partial(_shows, location, nonce))
+        yield
+    except CancelledError:
+        if gave_up.is_set():
+            raise RunError(f"The cluster has had no workers for {patience:g} s. {RESUME}") from None
+        raise
     finally:
-        del group.attrs[_PROBE]
+        done.set()
+
+
+def _on_worker(release: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """A worker that joins late has missed the check of releases at the start."""
+    if release != __version__:
+        raise RunError(str(_mismatch("a worker", __version__, release)))
+    keep_freed_memory()
+    return function(*args, **kwargs)
 
 
 def call_packed(release: str, call: bytes, *args: Any) -> Any:
@@ -171,10 +249,6 @@ def _mismatch(who: str, theirs: str | None, ours: str) -> InputError:
 def _answer_or_no(question: bytes) -> bool:
     try:
         return pickle.loads(question)()
-    except InputError:
+    except (InputError, RunError):
         # Whatever keeps a worker from a store, be it a key or a missing library, it does not see it.
         return False
-
-
-def _shows(location: Location, nonce: str) -> bool:
-    return location.attributes().get(_PROBE) == nonce

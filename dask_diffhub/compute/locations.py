@@ -1,27 +1,32 @@
-"""A path or an fsspec URL that holds a Zarr store. All of its input and output passes through here."""
+"""A folder at a path or an fsspec URL, which one run writes at a time. All of its files pass through here."""
 
+import errno
 import json
 import os
 import re
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import fsspec
+import locket
 from fsspec.implementations.local import LocalFileSystem
 
-from dask_diffhub.compute import locks
-from dask_diffhub.errors import InputError
-
-if TYPE_CHECKING:
-    import zarr
+from dask_diffhub.errors import InputError, RunError
 
 METADATA = "zarr.json"
-# What a killed writer leaves behind. Zarr names its own in the same way.
-_PARTIAL = re.compile(r"\.[0-9a-f]{32}\.partial$")
+# The file that a run locks, and the file that holds the token of the run that started last.
+_LOCK, _OWNER = ".lock", ".lock-owner"
+# Those two, and what a killed writer leaves behind.
+_SCRAP = re.compile(r"^\.lock(-owner|-[0-9a-f]{32})?$|\.[0-9a-f]{32}\.partial$")
+# How file systems say that they have no locks. ENOTSUP and EOPNOTSUPP differ on macOS.
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)
+_BAD_PLACE = (errno.EROFS, errno.ENAMETOOLONG, errno.ENOTDIR, errno.EEXIST, errno.ELOOP)
+_REQUESTS_AT_ONCE = 32
 
 
 def without_credentials(text: str) -> str:
@@ -31,7 +36,9 @@ def without_credentials(text: str) -> str:
 
 
 class Location:
-    def __init__(self, where: str | os.PathLike[str]) -> None:
+    """Its name is taken as it is written: no character in it is a pattern or chains file systems."""
+
+    def __init__(self, where: str | os.PathLike[str], token: str | None = None) -> None:
         if not isinstance(where, str | os.PathLike) or not str(where):
             raise InputError(f"store must be a path or a URL; got {where!r}.")
         self._given = os.fspath(where)
@@ -40,43 +47,38 @@ class Location:
                 f"The store {shown} has a password or a query in its URL, which would reach the scheduler "
                 "and the logs. Give credentials through the environment, such as AWS_ACCESS_KEY_ID."
             )
-        try:
-            self.files, self.path = fsspec.url_to_fs(self._given)
-        except (ImportError, ValueError) as error:
-            raise InputError(f"Cannot use the store {self}: {error}") from error
+        if "://" not in self._given:
+            self.files = LocalFileSystem()
+            self.path = Path(os.path.abspath(os.path.expanduser(where))).as_posix()  # noqa: PTH100, PTH111
+        elif "::" in self._given:
+            raise InputError(f"The URL {self} has '::', which fsspec takes for a chain. Choose another name.")
+        else:
+            try:
+                self.files, self.path = fsspec.url_to_fs(self._given)
+            except (ImportError, ValueError) as error:
+                raise InputError(f"Cannot use the store {self}: {error}") from error
         self.is_local = isinstance(self.files, LocalFileSystem)
-        # The absolute path, since a worker may start in another folder.
-        self._anywhere = self.path if self.is_local else self._given
-        self._lease: locks.Lease | None = None
+        # The token of the run that holds the lock. Copies on workers have it too.
+        self._token = token
 
     def __str__(self) -> str:
         return self._given
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without the file system, whose options may hold keys. Each worker uses its own."""
-        return Location, (self._anywhere,)
-
-    def group(self, mode: Literal["r", "r+", "a"], attributes: dict[str, Any] | None = None) -> "zarr.Group":
-        """The root group. `attributes` are those that it starts with, if it is new."""
-        import zarr
-
-        return zarr.open_group(
-            self._anywhere, mode=mode, zarr_format=3, use_consolidated=False, attributes=attributes
-        )
+        """A worker may start in another folder, and makes its own file system with its own keys."""
+        return Location, (self.path if self.is_local else self._given, self._token)
 
     def attributes(self, group: str = "") -> dict[str, Any]:
-        """Those of the root or of a group in it. Empty if there is none that can be parsed."""
+        """The Zarr attributes of the root or of a group in it. Empty if none can be parsed."""
+        metadata = self.read(f"{group}/{METADATA}".lstrip("/"))
         try:
-            return dict(json.loads(self.read(f"{group}/{METADATA}".lstrip("/")) or "")["attributes"])
-        except InputError:
-            raise
+            return dict(json.loads(metadata or "")["attributes"])
         except (ValueError, KeyError, TypeError):
             return {}
 
     def entries(self, folder: str = "") -> list[str]:
         """The names of what lies directly in it, or in one of its folders, apart from locks and scraps."""
-        names = self.listing(folder)
-        return sorted(name for name in names if not (locks.is_lock(name) or _PARTIAL.search(name)))
+        return sorted(name for name in self.listing(folder) if not _SCRAP.search(name))
 
     def listing(self, folder: str = "") -> list[str]:
         path = f"{self.path}/{folder}".rstrip("/")
@@ -87,10 +89,10 @@ class Location:
             return [entry.rstrip("/").rpartition("/")[2] for entry in found if entry.rstrip("/") != path]
         return []
 
-    def sizes(self) -> dict[str, int]:
-        """Of all files, by their keys."""
+    def sizes(self, folder: str = "") -> dict[str, int]:
+        """The size of every file in it, or in one of its folders, by the file's key."""
         with self._access("read"):
-            found = self.files.find(self.path, detail=True)
+            found = self.files.find(f"{self.path}/{folder}".rstrip("/"), detail=True)
         return {path[len(self.path) :].lstrip("/"): entry["size"] for path, entry in found.items()}
 
     def read(self, key: str) -> bytes | None:
@@ -114,60 +116,98 @@ class Location:
                     partial.unlink(missing_ok=True)
 
     def remove(self, *names: str) -> None:
+        """Removes files and folders. fsspec's `rm` would follow links, and take `run[1]` for `run1`."""
         for name in names:
             with self._access("write to"), suppress(FileNotFoundError):
                 path = f"{self.path}/{name}"
-                if self.is_local:
-                    # Not by fsspec, which would follow links and take brackets for patterns.
-                    _remove_local(Path(path))
+                if not self.is_local:
+                    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+                        list(pool.map(self.files.rm_file, self.files.find(path)))
+                elif Path(path).is_dir() and not Path(path).is_symlink():
+                    shutil.rmtree(path)
                 else:
-                    self.files.rm(path, recursive=True)
+                    Path(path).unlink()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keeps other runs out. The lock ends with its process, however that ends."""
+        """Makes this run the only writer.
+
+        A file lock, which ends with its process, keeps other runs out. Where there are no such locks, as
+        on S3, the run that started last goes on, and `require_lock` stops any other. So a run that may
+        refuse what is in the folder should look at it before it comes here.
+        """
+        # This refuses a file in the folder's place.
         self.listing()
-        folders = [Path(self.path), *Path(self.path).parents] if self.is_local else []
-        with self._access("write to"):
-            made = [folder for folder in folders if not folder.exists()]
-            if made:
-                made[0].mkdir(parents=True, exist_ok=True)
-            lock = locks.acquire(self)
-        self._lease = lock if isinstance(lock, locks.Lease) else None
-        try:
-            self.remove(*filter(_PARTIAL.search, self.listing()))
+        with ExitStack() as undo:
+            if self.is_local:
+                with self._access("write to"):
+                    self._make_and_lock(undo)
+            token = uuid.uuid4().hex
+            self.write({_OWNER: token.encode()})
+            self._token = token
+            undo.callback(self._give_up)
+            self.remove(*set(filter(_SCRAP.search, self.listing())) - {_LOCK, _OWNER})
             yield
-        finally:
-            self._lease = None
-            # A store that has gone away must not hide the error that says so.
-            with suppress(InputError, OSError):
-                lock.release()
-                # Only if they are still empty, as after a refusal.
-                for folder in made:
-                    folder.rmdir()
+
+    def is_held(self) -> bool:
+        """Whether the folder, as this process sees it, belongs to the run that locked it."""
+        return self._token is not None and self.read(_OWNER) == self._token.encode()
 
     def require_lock(self) -> None:
-        """A lease, unlike a file lock, is lost by a process that stands still for too long."""
-        if self._lease is not None and not self._lease.is_held():
-            raise InputError(f"Another run has taken over {self}, as this one stood still for too long.")
+        """Call this before writing. It stops a run that was taken over, and a task that outlives its run."""
+        if not self.is_held():
+            raise RunError(
+                f"This run no longer holds {self}: another run has taken over, the store was removed, or a "
+                "worker that joined does not share it. With one run and one store, the same call resumes."
+            )
+
+    def _make_and_lock(self, undo: ExitStack) -> None:
+        folder = Path(self.path)
+        for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
+            missing.mkdir(exist_ok=True)
+            # This succeeds only if the folder is still empty, as after a refusal.
+            undo.callback(_quietly, missing.rmdir)
+        lock = locket.lock_file(str(folder / _LOCK), timeout=0)
+        try:
+            lock.acquire()
+        except locket.LockError:
+            raise RunError(
+                f"Another run is writing to {self}. Wait for it, or choose another place."
+            ) from None
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            lock = None
+        # The file is closed before it is removed, since NFS keeps an open file under another name.
+        undo.callback(_quietly, (folder / _LOCK).unlink)
+        if lock is not None:
+            undo.callback(_quietly, lock.release)
+
+    def _give_up(self) -> None:
+        # A store that has gone away must not hide the error that says so.
+        with suppress(RunError):
+            if self.is_held():
+                self.remove(_OWNER)
+        self._token = None
 
     @contextmanager
     def _access(self, verb: str) -> Iterator[None]:
         self.files.invalidate_cache()
         try:
             yield
-        except (InputError, MemoryError):
+        except (InputError, RunError, MemoryError):
             raise
         except Exception as error:
             # Each remote file system has errors of its own, and their text may hold a signed URL.
             cause = without_credentials(getattr(error, "strerror", None) or str(error)).rstrip(".")
-            raise InputError(
+            refused = isinstance(error, PermissionError | FileNotFoundError)
+            if self._token is None and (refused or getattr(error, "errno", None) in _BAD_PLACE):
+                raise InputError(f"Cannot {verb} {self}: {cause}.") from None
+            raise RunError(
                 f"Cannot {verb} {self}: {cause}. Once that is mended, the same call goes on where it stopped."
             ) from None
 
 
-def _remove_local(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink()
+def _quietly(step: Any) -> None:
+    with suppress(OSError):
+        step()

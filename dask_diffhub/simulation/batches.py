@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dask_diffhub.compute.locations import Location
+from dask_diffhub.compute.store import open_group
 from dask_diffhub.compute.supervised import Failure, Job
 from dask_diffhub.simulation.cube import DONE, PENDING, STATUS, Block, Cube, variables
 from dask_diffhub.simulation.layout import Layout
@@ -85,7 +86,7 @@ def run_batch(job: Job, batch: Batch, axes: Axes, store: tuple[Location, Layout]
     if store is None or not batch.owns_chunks:
         return Receipt(seconds, block.failed, block)
     location, layout = store
-    Cube(location.group("r+"), layout).save(block)
+    Cube(open_group(location, "r+"), layout).save(block)
     return Receipt(seconds, block.failed, None)
 
 

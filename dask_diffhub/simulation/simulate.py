@@ -12,6 +12,7 @@ from zarr.storage import MemoryStore
 
 from dask_diffhub.compute.clusters import chosen_client, losing_the_cluster, workers_see
 from dask_diffhub.compute.locations import Location
+from dask_diffhub.compute.store import open_group
 from dask_diffhub.errors import InputError
 from dask_diffhub.simulation.costs import probe
 from dask_diffhub.simulation.cube import FORMAT, Cube, variables
@@ -125,7 +126,7 @@ def _require_cube_or_nothing(location: Location) -> None:
 
 
 def _claim(location: Location, study: Study, overwrite: bool) -> zarr.Group:
-    group = location.group("a", {"format": FORMAT})
+    group = open_group(location, "a", {"format": FORMAT})
     stored = None if overwrite else Cube.load(group)
     if stored and (difference := stored.layout.difference(study)):
         raise InputError(
@@ -142,7 +143,7 @@ def _claim(location: Location, study: Study, overwrite: bool) -> zarr.Group:
 def open_cube(store: Store) -> xr.Dataset:
     """All of a stored cube, finished or not. Entries that are not done have a `status` of 0."""
     location = Location(store)
-    cube = Cube.load(location.group("r")) if location.attributes().get("format") == FORMAT else None
+    cube = Cube.load(open_group(location, "r")) if location.attributes().get("format") == FORMAT else None
     if cube is None:
         raise InputError(f"{location} holds no simulation's cube.")
     return cube.dataset()

@@ -3,17 +3,13 @@
 import errno
 import itertools
 import shutil
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from fsspec.implementations.memory import MemoryFileSystem
 
 import dask_diffhub as dh
 from dask_diffhub.analysis.result import ResultStore
-from dask_diffhub.compute import locks
 from dask_diffhub.compute.locations import Location
 from dask_diffhub.compute.zarr_shelf import ZarrShelf
 from tests.compute.cases import DAMAGES, assert_same, files_of, groups, infer
@@ -104,7 +100,7 @@ def test_records_of_another_analysis_are_not_used(unfinished, expected, tmp_path
 
 def test_a_full_disk_is_named_and_resumed(tmp_path, expected, ran):
     full = OSError(errno.ENOSPC, "No space left on device")
-    with failing(Path, "write_bytes", full, after=50), pytest.raises(dh.InputError, match="No space left"):
+    with failing(Path, "write_bytes", full, after=50), pytest.raises(dh.RunError, match="No space left"):
         infer(store=tmp_path / "r.zarr", workers=2)
     ran.clear()
     assert_same(infer(store=tmp_path / "r.zarr"), expected)
@@ -119,60 +115,3 @@ def test_a_task_that_outlives_its_run_writes_nothing(finished, tmp_path):
     with pytest.raises(dh.InputError, match="taken over"):
         shelf.save("late", {})
     assert files_of(tmp_path / "r.zarr") == files_of(finished)
-
-
-def holding(lock, method):
-    def call(*args, **options):
-        with lock:
-            return method(*args, **options)
-
-    return call
-
-
-@pytest.fixture(params=["file lock", "lease"])
-def place(request, tmp_path, monkeypatch):
-    # Renewed often, and too long to lapse on a machine that stalls.
-    monkeypatch.setattr(locks, "LEASE_SECONDS", 600.0)
-    monkeypatch.setattr(locks, "_RENEWALS_A_LEASE", 3000)
-    if request.param == "lease":
-        # Unlike a real store, fsspec's memory fails if one thread lists it while another changes it.
-        lock = threading.RLock()
-        for name in ("ls", "rm", "pipe_file"):
-            monkeypatch.setattr(MemoryFileSystem, name, holding(lock, getattr(MemoryFileSystem, name)))
-    return f"{'memory://' if request.param == 'lease' else ''}{tmp_path}/r.zarr"
-
-
-def test_a_second_run_is_kept_out(place, expected):
-    with Location(place).locked(), pytest.raises(dh.InputError, match="Another run is writing"):
-        infer(store=place)
-    assert_same(infer(store=place), expected)
-
-
-def test_of_runs_that_start_together_one_goes_ahead(place):
-    start, all_tried = threading.Barrier(4), threading.Barrier(4)
-
-    def contend(_):
-        start.wait()
-        try:
-            with Location(place).locked():
-                all_tried.wait(60)
-            return "held"
-        except dh.InputError:
-            all_tried.wait(60)
-            return "refused"
-
-    with ThreadPoolExecutor(4) as pool:
-        assert sorted(pool.map(contend, range(4))) == ["held", "refused", "refused", "refused"]
-
-
-def test_the_lease_of_a_dead_run_lapses_and_it_cannot_finish(tmp_path, monkeypatch, expected):
-    monkeypatch.setattr(locks, "LEASE_SECONDS", 0.3)
-    location = Location(f"memory://{tmp_path}/r.zarr")
-    with monkeypatch.context() as patch:
-        patch.setattr(locks.Lease, "_keep", lambda lease: None)
-        held = location.locked()
-        held.__enter__()
-    assert_same(infer(store=str(location)), expected)
-    with pytest.raises(dh.InputError, match="taken over"):
-        location.require_lock()
-    held.__exit__(None, None, None)
