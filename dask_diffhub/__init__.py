@@ -9,31 +9,44 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `diffhub --help` does not wait for the scientific stack.
 _HOMES = {
+    "CHOICES": "settings",
+    "Comparison": "comparison.answer",
     "check": "simulation.check",
     "clime": "analysis.clime",
+    "compare": "comparison.compare",
+    "connect": "compute.clusters",
     "edges": "inference.edges",
     "global_test": "inference.nodes",
     "graph_bounds": "inference.graph",
     "hub_test": "inference.nodes",
     "hubs": "inference.nodes",
     "infer": "analysis.infer",
+    "open_comparison": "comparison.answer",
     "open_cube": "simulation.simulate",
     "open_result": "analysis.result",
     "plan": "analysis.infer",
+    "plan_comparison": "comparison.compare",
     "plot": "report.figures",
     "read": "data.read",
+    "read_edges": "comparison.chosen_edges",
     "replay": "simulation.replicate",
     "sample_size": "simulation.planner",
     "set_test": "inference.sets",
     "simulate": "simulation.simulate",
     "summarize": "simulation.summary",
     "to_networkx": "report.network",
+    "verdict": "comparison.answer",
+    "write_report": "comparison.answer",
 }
 
 if TYPE_CHECKING:
     from dask_diffhub.analysis.clime import clime
     from dask_diffhub.analysis.infer import infer, plan
     from dask_diffhub.analysis.result import open_result
+    from dask_diffhub.comparison.answer import Comparison, open_comparison, verdict, write_report
+    from dask_diffhub.comparison.chosen_edges import read_edges
+    from dask_diffhub.comparison.compare import compare, plan_comparison
+    from dask_diffhub.compute.clusters import connect
     from dask_diffhub.data.read import read
     from dask_diffhub.inference.edges import edges
     from dask_diffhub.inference.graph import graph_bounds
@@ -41,6 +54,7 @@ if TYPE_CHECKING:
     from dask_diffhub.inference.sets import set_test
     from dask_diffhub.report.figures import plot
     from dask_diffhub.report.network import to_networkx
+    from dask_diffhub.settings import CHOICES
     from dask_diffhub.simulation.check import check
     from dask_diffhub.simulation.planner import sample_size
     from dask_diffhub.simulation.replicate import replay
@@ -48,27 +62,36 @@ if TYPE_CHECKING:
     from dask_diffhub.simulation.summary import summarize
 
 __all__ = [
+    "CHOICES",
+    "Comparison",
     "InputError",
     "RunError",
     "check",
     "clime",
+    "compare",
+    "connect",
     "edges",
     "global_test",
     "graph_bounds",
     "hub_test",
     "hubs",
     "infer",
+    "open_comparison",
     "open_cube",
     "open_result",
     "plan",
+    "plan_comparison",
     "plot",
     "read",
+    "read_edges",
     "replay",
     "sample_size",
     "set_test",
     "simulate",
     "summarize",
     "to_networkx",
+    "verdict",
+    "write_report",
 ]
 
 

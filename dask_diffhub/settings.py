@@ -16,6 +16,14 @@ METHODS = {
 TARGETS = ("precision", "partial_correlation")
 TRANSFORMS = ("log", "log1p", "logcpm", "rank")
 DEVICES = ("cpu", "gpu")
+# The values that each of these options of `infer` takes, for the command line and other front ends.
+CHOICES = {
+    "family": tuple(METHODS),
+    "method": tuple(dict.fromkeys(method for family in METHODS.values() for method in family)),
+    "target": TARGETS,
+    "transform": TRANSFORMS,
+    "device": DEVICES,
+}
 # In each group.
 LEAST_SAMPLES = 10
 MOST_DRAWS = 100_000

@@ -23,7 +23,7 @@ def check(out: str, overwrite: bool, scheduler: str | None, **values: Any) -> No
     Give the same flags as to `diffhub run`. Writes check.csv, report.html and splits.zarr, from which
     the same command resumes.
     """
-    from dask_diffhub.compute.clusters import connected
+    from dask_diffhub.compute.clusters import connect
     from dask_diffhub.simulation.check import check
     from dask_diffhub.simulation.check_report import FILES, write_check
     from dask_diffhub.simulation.folders import claim_folder
@@ -31,6 +31,6 @@ def check(out: str, overwrite: bool, scheduler: str | None, **values: Any) -> No
     folder = claim_folder(out, FILES, overwrite)
     study = read_study(values, annotations=named_annotations(values))
     options = infer_arguments(values) | {name: values[name] for name in ("splits", "alpha", "k", "workers")}
-    with connected(scheduler) as client:
+    with connect(scheduler) as client:
         result = check(study, store=folder.url("splits.zarr"), overwrite=overwrite, client=client, **options)
     click.echo("\n".join(write_check(result, folder)))

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+import dask_diffhub as dh
 from dask_diffhub.cli.common import split_commas, with_options
-from dask_diffhub.settings import METHODS, TARGETS, TRANSFORMS
 
 
 def _penalty(context: click.Context, parameter: click.Parameter, value: str | None) -> float | str | None:
@@ -17,15 +17,18 @@ def _blocks(context: click.Context, parameter: click.Parameter, value: str | Non
     return int(value) if value and value.isdecimal() else value
 
 
-_METHODS = list(dict.fromkeys(method for family in METHODS.values() for method in family))
+def _choice(option: str) -> dict[str, Any]:
+    return {"type": click.Choice(dh.CHOICES[option])}
+
+
 _PENALTY: dict[str, Any] = {"metavar": "NUMBER|cv", "callback": _penalty}
 _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
-    "transform": ("Applied to the values first.", {"type": click.Choice(TRANSFORMS)}),
-    "family": ("ising is for binary data.  [default: gaussian]", {"type": click.Choice(list(METHODS))}),
-    "method": ("Another estimator than the family's default.", {"type": click.Choice(_METHODS)}),
+    "transform": ("Applied to the values first.", _choice("transform")),
+    "family": ("ising is for binary data.  [default: gaussian]", _choice("family")),
+    "method": ("Another estimator than the family's default.", _choice("method")),
     "target": (
         "What is compared.",
-        {"type": click.Choice(TARGETS), "default": TARGETS[0], "show_default": True},
+        {**_choice("target"), "default": "precision", "show_default": True},
     ),
     "covariates": (
         "Annotations to regress out within each group.",

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+import dask_diffhub as dh
+
 if TYPE_CHECKING:
     import xarray as xr
 
@@ -82,8 +84,6 @@ def read_study(
 
     `annotations` are the columns that the command's own flags name, such as --covariates and --blocks.
     """
-    from dask_diffhub.data.read import read
-
     options = {name: values[name] for name in _FLAGS}
     options["annotations"] = [*options["annotations"], *annotations]
-    return read(values["data"], by=by, **options)
+    return dh.read(values["data"], by=by, **options)

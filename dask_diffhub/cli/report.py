@@ -2,6 +2,7 @@
 
 import click
 
+import dask_diffhub as dh
 from dask_diffhub.cli.common import alpha_option, k_option
 
 control_option = click.option(
@@ -18,12 +19,19 @@ control_option = click.option(
 @k_option
 @control_option
 @click.option("--out", metavar="DIR", help="Write here instead, and leave DIR as it is.")
-@click.option("--overwrite", is_flag=True, help="Replace files that diffhub did not write, or that changed.")
+@click.option("--overwrite", is_flag=True, help="Replace edited files, or another analysis with its store.")
 def report(folder: str, alpha: float, k: int, control: str | None, out: str | None, overwrite: bool) -> None:
     """Print the verdict and write the tables and the report again, with nothing computed anew.
 
     DIR is the folder of a run, or a store that `infer` wrote.
     """
-    from dask_diffhub.cli.reporting import report_again
+    comparison = dh.open_comparison(folder)
+    out = comparison.folder if out is None else out
+    if out is None:
+        raise dh.InputError(f"{folder} is a store by itself. Name a folder for its report with --out.")
+    dh.write_report(comparison, out, alpha=alpha, k=k, control=control, overwrite=overwrite)
+    echo_verdict(dh.verdict(comparison, alpha, k, control), out)
 
-    click.echo(report_again(folder, out, overwrite, alpha, k, control))
+
+def echo_verdict(verdict: str, folder: str) -> None:
+    click.echo(f"{verdict}\n\nThe tables and the report: {folder.rstrip('/')}/report.html")

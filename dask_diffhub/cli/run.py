@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
+import dask_diffhub as dh
 from dask_diffhub.cli.common import alpha_option, cluster_options, k_option, output_options
-from dask_diffhub.cli.infer_options import infer_options
-from dask_diffhub.cli.read_options import read_options
-from dask_diffhub.cli.report import control_option
-from dask_diffhub.settings import DEVICES
+from dask_diffhub.cli.infer_options import infer_arguments, infer_options, named_annotations
+from dask_diffhub.cli.read_options import read_options, read_study
+from dask_diffhub.cli.report import control_option, echo_verdict
 
 
 @click.command(short_help="Find the changed edges and the hubs between two groups.")
@@ -24,7 +24,11 @@ from dask_diffhub.settings import DEVICES
 @control_option
 @cluster_options
 @click.option(
-    "--device", type=click.Choice(DEVICES), default=DEVICES[0], show_default=True, help="For the bootstrap."
+    "--device",
+    type=click.Choice(dh.CHOICES["device"]),
+    default="cpu",
+    show_default=True,
+    help="For the bootstrap.",
 )
 @output_options
 @click.option("--keep-work", is_flag=True, help="Keep the intermediate records in result.zarr.")
@@ -35,6 +39,15 @@ def run(**values: Any) -> None:
     DATA is one table, or two with a group in each. Prints the verdict, and writes report.html, edges.csv,
     hubs.csv, network.graphml and result.zarr. The same command again resumes an interrupted run.
     """
-    from dask_diffhub.cli.running import run_analysis
-
-    click.echo(run_analysis(values))
+    passed_on = ("out", "by", "gene_sets", "overwrite", "keep_work", "workers", "device")
+    options = infer_arguments(values) | {name: values[name] for name in passed_on}
+    if values["edges"] is not None:
+        options["edges"] = dh.read_edges(values["edges"], values["encoding"])
+    study = read_study(values, annotations=named_annotations(values), by=values["by"])
+    with dh.connect(values["scheduler"]) as client:
+        if values["dry_run"]:
+            click.echo(dh.plan_comparison(study, client=client, **options))
+            return
+        options |= {name: values[name] for name in ("alpha", "k", "control")}
+        comparison = dh.compare(study, client=client, **options)
+    echo_verdict(str(comparison), values["out"])

@@ -47,7 +47,7 @@ def simulate(
 
 
 def _run(spec: str, out: str, scheduler: str | None, summarize: bool, options: dict[str, Any]) -> list[str]:
-    from dask_diffhub.compute.clusters import connected
+    from dask_diffhub.compute.clusters import connect
     from dask_diffhub.simulation.folders import claim_folder
     from dask_diffhub.simulation.report import FILES, write_report
     from dask_diffhub.simulation.simulate import open_cube, run_study
@@ -58,7 +58,7 @@ def _run(spec: str, out: str, scheduler: str | None, summarize: bool, options: d
     store = folder.url("cube.zarr")
     if summarize:
         return write_report(open_cube(store), folder, study.power)
-    with connected(scheduler) as client:
+    with connect(scheduler) as client:
         cube, _ = run_study(study, store=store, client=client, **options)
     return write_report(cube, folder, study.power)
 
@@ -66,12 +66,12 @@ def _run(spec: str, out: str, scheduler: str | None, summarize: bool, options: d
 def _forecast(spec: str, scheduler: str | None, workers: int | None) -> list[str]:
     from dask.utils import format_bytes, format_time
 
-    from dask_diffhub.compute.clusters import connected
+    from dask_diffhub.compute.clusters import connect
     from dask_diffhub.simulation.simulate import forecast
     from dask_diffhub.simulation.spec import read_spec
 
     study = read_spec(spec)
-    with connected(scheduler) as client:
+    with connect(scheduler) as client:
         ahead = forecast(study, client, workers)
     return [
         f"{counted(ahead.replicates, 'replicate')}, with {counted(study.grid.size('fit'), 'fit')} each.",

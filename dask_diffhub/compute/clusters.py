@@ -56,8 +56,26 @@ def chosen_client(client: Any) -> Any:
 
 
 @contextmanager
-def connected(address: str | None) -> Iterator[Any]:
-    """A client of the scheduler at this address, or None without one. TLS follows Dask's settings."""
+def connect(address: str | None) -> Iterator[Any]:
+    """Connect to a Dask scheduler for the length of a ``with`` block, as ``--scheduler`` does.
+
+    Parameters
+    ----------
+    address : str or None
+        An address such as ``tcp://host:8786``. TLS follows Dask's own settings.
+
+    Yields
+    ------
+    distributed.Client or None
+        The value for the option `client`. It is None if there is no address.
+
+    Examples
+    --------
+    >>> import dask_diffhub as dh
+    >>> with dh.connect(None) as client:
+    ...     print(client)
+    None
+    """
     if address is None:
         yield None
         return

@@ -1,7 +1,7 @@
 """A result's answers to one question. The verdict, the files and the pictures all start from these."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -90,6 +90,12 @@ class Findings:
         return {kind: counts[kind] for kind in KINDS if kind in counts}
 
     @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that this result has, by the names of their files."""
+        tables = {"edges.csv": self.edges, "hubs.csv": self.genes, "sets.csv": self.sets}
+        return {name: table for name, table in tables.items() if table is not None}
+
+    @property
     def hubs(self) -> pd.DataFrame:
         """The rows of `genes` whose bound exceeds k."""
         if self.genes is None:
@@ -117,3 +123,23 @@ class Findings:
     def too_few_draws(self) -> bool:
         """Whether the bootstrap's least p-value is above alpha, so that it can find nothing."""
         return bool(self.draws) and self.alpha < 1 / (1 + self.draws)
+
+
+@dataclass(frozen=True)
+class Story:
+    """The findings of one comparison of two groups: on direct edges, on plain correlations, or on both."""
+
+    direct: Findings | None
+    coexpression: Findings | None
+
+    @property
+    def parts(self) -> list[Findings]:
+        """From the wide question to the narrow one."""
+        return [part for part in (self.coexpression, self.direct) if part is not None]
+
+    @property
+    def first(self) -> Findings:
+        return self.parts[0]
+
+    def at(self, alpha: float) -> "Story":
+        return Story(*(part and replace(part, alpha=alpha) for part in (self.direct, self.coexpression)))

@@ -33,8 +33,8 @@ def number(value: Any, digits: int = 3) -> str:
         return "–"
     if isinstance(value, bool) or not isinstance(value, int | float | np.number):
         return str(value)
-    if isinstance(value, float | np.floating) and not 100 <= abs(value) < 1e7:
-        text = f"{value:.{digits - 1}e}" if 0 < abs(value) < 9.95e-4 else f"{value:#.{digits}g}".rstrip(".")
+    if isinstance(value, float | np.floating) and not 100 <= (size := abs(float(value))) < 1e7:
+        text = f"{value:.{digits - 1}e}" if 0 < size < 9.95e-4 else f"{value:#.{digits}g}".rstrip(".")
     else:
         text = f"{value:,.0f}"
     return text.replace("-", "−").replace("inf", "∞")

@@ -5,12 +5,12 @@ import math
 import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import shortest_path
 
 _ASPECT = 1.4
 # For the labels beside and above a component.
 _ROOM = np.array([0.9, 0.7])
-_SWEEPS = 60
+# Springs bunch the hubs of a larger component. A small run is spared the import that the other method needs.
+_MOST_FOR_SPRINGS = 16
 
 
 def layout(shown: pd.DataFrame) -> pd.DataFrame:
@@ -18,7 +18,7 @@ def layout(shown: pd.DataFrame) -> pd.DataFrame:
     graph = nx.Graph()
     graph.add_edges_from(zip(shown["a"].tolist(), shown["b"].tolist(), strict=True))
     components = [sorted(genes) for genes in sorted(nx.connected_components(graph), key=len, reverse=True)]
-    points = _packed([_spread(nx.to_numpy_array(graph, genes)) for genes in components])
+    points = _packed([_spread(graph.subgraph(genes)) for genes in components])
     places = pd.DataFrame(points, pd.Index([gene for genes in components for gene in genes], int), ["x", "y"])
     # A label goes to the side that its gene's edges leave free.
     height = places["y"].to_dict()
@@ -26,28 +26,19 @@ def layout(shown: pd.DataFrame) -> pd.DataFrame:
     return places.assign(label_above=np.array(rise) < 0.05)
 
 
-def _spread(adjacency: np.ndarray) -> np.ndarray:
-    """Distances on the page follow those in the graph, by stress majorization.
-
-    NetworkX's springs bunch the hubs, and its Kamada-Kawai costs more to import than a small run takes.
-    """
-    count = len(adjacency)
-    if count == 2:
-        return np.array([[0.0, 0.0], [1.0, 0.0]])
+def _spread(component: nx.Graph) -> np.ndarray:
+    """The places of a component's genes, in the order of their positions, with its long side across."""
     # The edges of a busy gene are longer, to make room for its partners.
-    degree = adjacency.sum(1)
-    distance = shortest_path(adjacency * np.sqrt(np.maximum(np.add.outer(degree, degree) / 8, 1)))
-    weight = np.divide(1, distance**2, out=np.zeros_like(distance), where=distance > 0)
-    solve = np.linalg.inv(np.diag(weight.sum(1)) - weight + 1 / count)
-    # Two far genes give a rough shape to start from. The noise parts genes that have the same partners.
-    first = distance[0].argmax()
-    second = np.minimum(distance[first], distance[distance[first].argmax()]).argmax()
-    points = distance[[first, second]].T + np.random.default_rng(0).normal(0, 0.1, (count, 2))
-    for _ in range(_SWEEPS):
-        squares = (points**2).sum(1)
-        apart = np.sqrt(np.maximum(np.add.outer(squares, squares) - 2 * points @ points.T, 1e-9))
-        pull = weight * distance / apart
-        points = solve @ (pull.sum(1)[:, None] * points - pull @ points)
+    graph, degree = nx.empty_graph(sorted(component)), component.degree
+    graph.add_edges_from(
+        (a, b, {"length": max((degree[a] + degree[b]) / 8, 1) ** 0.5}) for a, b in component.edges
+    )
+    if len(graph) <= _MOST_FOR_SPRINGS:
+        places = nx.spring_layout(graph, iterations=100, seed=0)
+    else:
+        places = nx.kamada_kawai_layout(graph, weight="length")
+    drawn = sum(np.linalg.norm(places[a] - places[b]) for a, b in graph.edges)
+    points = np.array(list(places.values())) * graph.size("length") / drawn
     return points @ np.linalg.svd(points, full_matrices=False)[2].T
 
 

@@ -1,6 +1,5 @@
 """The changed edges as a graph, for NetworkX and Cytoscape."""
 
-import io
 import math
 import re
 from typing import Any
@@ -54,9 +53,11 @@ def graphml(findings: Findings) -> str:
     graph = nx.relabel_nodes(graph, {node: _for_xml(str(node)) for node in graph})
     # Cytoscape labels a node by this attribute.
     nx.set_node_attributes(graph, {node: node for node in graph}, "name")
-    file = io.BytesIO()
-    nx.write_graphml_xml(graph, file, named_key_ids=True)
-    return file.getvalue().decode()
+    writer = nx.GraphMLWriter(graph, named_key_ids=True)
+    # NetworkX puts the graph's own attributes last, where Cytoscape takes them for the last edge's.
+    element = writer.xml.find("graph")
+    element[:] = sorted(element, key=lambda child: child.tag != "data")
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{writer}'
 
 
 def _graph(findings: Findings, most: int | None = None) -> nx.Graph:

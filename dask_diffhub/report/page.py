@@ -10,7 +10,7 @@ import pandas as pd
 
 from dask_diffhub.inference.graph import graph_bounds
 from dask_diffhub.report import candidates, methods, verdict
-from dask_diffhub.report.findings import Findings
+from dask_diffhub.report.findings import Findings, Story
 from dask_diffhub.report.html import plotly_bundle, render
 from dask_diffhub.report.layout import layout
 from dask_diffhub.report.residuals import Residuals, evenly, partial_residuals
@@ -21,7 +21,8 @@ _MOST_LEFT_OUT = 20_000
 _MOST_POINTS, _MOST_IN_A_PANEL = 300_000, 1000
 
 
-def page(findings: Findings) -> str:
+def page(story: Story) -> str:
+    findings = story.first
     attrs, shown = findings.result.attrs, candidates.shown_edges(findings)
     paragraph = methods.methods(findings)
     return render(

@@ -1,88 +1,47 @@
 """One comparison in each tissue or cell type, and the answer that holds across all of them."""
 
-import hashlib
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from dask_diffhub.errors import counted, listed
+from dask_diffhub.inference.strata import across_strata, level_in_each
 from dask_diffhub.report import verdict
-from dask_diffhub.report.findings import Findings
-from dask_diffhub.report.folder import Folder
+from dask_diffhub.report.findings import Story
 from dask_diffhub.report.html import render
-from dask_diffhub.report.outputs import TABLES, output_names, write_outputs
-from dask_diffhub.report.tables import csv_text
 
-_LONGEST_NAME = 48
-_WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 _MOST_LINES = 20
-
-
-def folder_names(values: Iterable[str]) -> dict[str, str]:
-    """Names that are safe in any file system or URL, and distinct where case is ignored.
-
-    They have no dot, so that none is one of the files beside them.
-    """
-    plain = {value: re.sub(r"\W+", "_", value).strip("_")[:_LONGEST_NAME] for value in values}
-    uses = Counter(name.casefold() for name in plain.values())
-
-    def name(value: str) -> str:
-        own = plain[value]
-        if own and uses[own.casefold()] == 1 and not _WINDOWS_DEVICES.fullmatch(own.casefold()):
-            return own
-        return f"{own or 'stratum'}-{hashlib.sha256(value.encode()).hexdigest()[:8]}"
-
-    return {value: name(value) for value in plain}
-
-
-def summary_names(draws: int, gene_sets: bool) -> list[str]:
-    return ["summary.csv", *(name for name in output_names(draws, gene_sets) if name != "network.graphml")]
 
 
 @dataclass(frozen=True, eq=False)
 class Strata:
     column: str
-    # Each at the whole of alpha, as if it were the only one.
-    alone: dict[str, Findings]
+    # Each stratum at the whole of alpha, as if it were the only one.
+    alone: dict[str, Story]
     folders: dict[str, str]
     # Why the others could not be analysed.
     skipped: dict[str, str]
 
     @property
-    def first(self) -> Findings:
+    def first(self) -> Story:
         return next(iter(self.alone.values()))
 
-    @property
-    def names(self) -> list[str]:
-        """Of the files beside the strata's folders."""
-        return summary_names(self.first.draws, self.first.sets is not None)
-
     @cached_property
-    def adjusted(self) -> dict[str, Findings]:
-        """Bonferroni's, which holds even if the strata share donors, and for the false discovery rate too."""
-        return {name: replace(own, alpha=own.alpha / len(self.alone)) for name, own in self.alone.items()}
+    def adjusted(self) -> dict[str, Story]:
+        """Each stratum at the level that holds alpha across them all."""
+        level = level_in_each(self.first.first.alpha, len(self.alone))
+        return {name: story.at(level) for name, story in self.alone.items()}
 
-    def write(self, folder: Folder) -> None:
-        for name, findings in self.alone.items():
-            write_outputs(findings, folder.inner(self.folders[name]))
-        rows = [self._row(name) for name in self.alone]
+    def summary(self) -> pd.DataFrame:
         unanalysed = [{"stratum": name, "not_analysed": reason} for name, reason in self.skipped.items()]
-        attrs, conclusions = self.first.result.attrs, self._conclusions()
-        texts = {
-            "summary.csv": csv_text(pd.DataFrame([*rows, *unanalysed], dtype=object)),
-            "report.html": render(
-                "strata.html", strata=self, rows=rows, attrs=attrs, conclusions=conclusions
-            ),
-            **{name: csv_text(self._stacked(TABLES[name])) for name in self.names if name in TABLES},
-        }
-        folders = {name: self.folders[name] for name in self.alone}
-        by = {"column": self.column, "folders": folders, "skipped": self.skipped}
-        folder.write({name: text.encode() for name, text in texts.items()}, by=by)
+        return pd.DataFrame([*map(self._row, self.alone), *unanalysed], dtype=object)
+
+    def page(self) -> str:
+        rows, attrs = [self._row(name) for name in self.alone], self.first.first.result.attrs
+        return render("strata.html", strata=self, rows=rows, attrs=attrs, conclusions=self._conclusions())
 
     def verdict(self) -> str:
         skipped = [f"Not analysed: {name}. {reason}" for name, reason in self.skipped.items()]
@@ -92,7 +51,7 @@ class Strata:
 
     def _setting(self) -> Iterator[str]:
         """What all strata share. The rest is in their own reports."""
-        first, *others = (findings.result.attrs for findings in self.alone.values())
+        first, *others = (story.first.result.attrs for story in self.alone.values())
         yield (
             f"Compared {first['y']} (Y) with {first['x']} (X) for {counted(len(self.alone), 'value')} of "
             f"{self.column}{verdict.adjustments(first)}."
@@ -102,10 +61,11 @@ class Strata:
         yield from verdict.left_out([dict(entry) for entry in sorted(entries)], " in one or more of them")
 
     def _conclusions(self) -> list[str]:
-        first, strict = self.first, next(iter(self.adjusted.values()))
-        found = {name: len(own.edges) for name, own in self.adjusted.items() if len(own.edges)}
+        adjusted = {name: story.first for name, story in self.adjusted.items()}
+        first, strict = self.first.first, next(iter(adjusted.values()))
+        found = {name: len(own.edges) for name, own in adjusted.items() if len(own.edges)}
         where = listed(f"{count:,} in {name}" for name, count in found.items())
-        hubs = [f"{hub} in {name}" for name, own in self.adjusted.items() for hub in own.hubs["node"]]
+        hubs = [f"{hub} in {name}" for name, own in adjusted.items() for hub in own.hubs["node"]]
         lines = [
             f"Across all of them, {verdict.edge_count(sum(found.values()), first)}: {where}."
             if found
@@ -123,7 +83,7 @@ class Strata:
         return [*lines, *verdict.draws_note(strict)]
 
     def _line(self, name: str) -> str:
-        alone, adjusted = self.alone[name], self.adjusted[name]
+        alone, adjusted = self.alone[name].first, self.adjusted[name].first
         attrs = alone.result.attrs
         hubs = f"; hub {verdict.named_hubs(adjusted.hubs)}" if len(adjusted.hubs) else ""
         return (
@@ -134,7 +94,7 @@ class Strata:
         )
 
     def _row(self, name: str) -> dict[str, Any]:
-        alone, adjusted = self.alone[name], self.adjusted[name]
+        alone, adjusted = self.alone[name].first, self.adjusted[name].first
         p_value = alone.p_global
         return {
             "stratum": name,
@@ -145,18 +105,9 @@ class Strata:
             "hubs": "; ".join(map(str, alone.hubs["node"])),
             "hubs_adjusted": "; ".join(map(str, adjusted.hubs["node"])),
             "p_global": p_value,
-            "p_global_adjusted": None if p_value is None else min(1.0, p_value * len(self.alone)),
+            "p_global_adjusted": None if p_value is None else across_strata(p_value, len(self.alone)),
             "not_analysed": None,
         }
-
-    def _stacked(self, table: str) -> pd.DataFrame:
-        """The adjusted tables in one, with their corrected p-values corrected for the strata as well."""
-        parts = {name: getattr(own, table) for name, own in self.adjusted.items()}
-        filled = {name: part for name, part in parts.items() if len(part)} or parts
-        stacked = pd.concat(filled, names=["stratum"]).reset_index(level=0)
-        for column in stacked.columns.intersection(["p_fwer", "q_value", "p_node"]):
-            stacked[column] = (stacked[column] * len(self.alone)).clip(upper=1)
-        return stacked
 
 
 def _capped(lines: list[str]) -> list[str]:

@@ -1,9 +1,7 @@
 """Tables as CSV files that are safe to open in a spreadsheet."""
 
-import os
 from typing import Any
 
-import fsspec
 import pandas as pd
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -14,12 +12,9 @@ def csv_text(frame: pd.DataFrame) -> str:
     safe = frame.rename(columns=_as_text)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].map(_as_text)
-    return safe.to_csv(index=False, lineterminator="\n")
-
-
-def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    with fsspec.open(os.fspath(path), "wb", expand=False) as file:
-        file.write(csv_text(frame).encode())
+    text = safe.to_csv(index=False, lineterminator="\n")
+    # Excel reads UTF-8 only after a byte order mark. ASCII is spared it, as other programs stumble on it.
+    return text if text.isascii() else f"\ufeff{text}"
 
 
 def as_written(cell: str) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from dask_diffhub.errors import counted, listed
-from dask_diffhub.report.findings import Findings
+from dask_diffhub.report.findings import Findings, Story
 
 _ERROR_RATES = {
     "fwer": "the chance of any false one is at most {}",
@@ -20,7 +20,8 @@ _MOST_REASONS = 4
 NO_HUB_TEST = "Hubs were not tested: they need the bootstrap, which --draws 0 skips."
 
 
-def verdict(findings: Findings) -> str:
+def story_verdict(story: Story) -> str:
+    findings = story.first
     return printable("\n".join([*setting(findings.result.attrs), "", *conclusions(findings)]))
 
 

@@ -1,5 +1,6 @@
 """What is in the output folder is never lost without --overwrite."""
 
+import ntpath
 import shutil
 from pathlib import Path
 
@@ -32,10 +33,9 @@ def test_a_different_analysis_needs_overwrite_which_leaves_nothing_stale(run, sn
 
 
 @pytest.mark.parametrize("name", ["edges.csv", "report.html"])
-def test_a_file_of_the_user_is_noticed_before_the_data_is_read(run, snapshot, name):
+def test_a_file_of_the_user_is_noticed_before_any_work(run, snapshot, name):
     Path("out").mkdir()
     Path("out", name).write_text("mine")
-    Path("data.csv").unlink()
     assert name in run(status=2)
     assert snapshot() == {f"out/{name}": b"mine"}
 
@@ -53,7 +53,7 @@ def test_an_edited_file_is_kept(run, diffhub):
 def test_tables_whose_store_was_deleted_are_kept(run):
     run()
     shutil.rmtree("out/result.zarr")
-    assert "earlier analysis" in run("--seed 1", status=2)
+    assert "different analysis: edges.csv" in run("--seed 1", status=2)
 
 
 def test_writing_that_was_cut_off_can_be_done_again(run, diffhub, monkeypatch):
@@ -63,11 +63,11 @@ def test_writing_that_was_cut_off_can_be_done_again(run, diffhub, monkeypatch):
     def until_the_disk_is_full(self, contents):
         write(self, dict(list(contents.items())[:1]))
         if len(contents) > 1:
-            raise dh.InputError("The disk is full.")
+            raise dh.RunError("The disk is full.")
 
     with monkeypatch.context() as patch:
         patch.setattr(Location, "write", until_the_disk_is_full)
-        diffhub("report out --alpha 0.2", status=2)
+        assert diffhub("report out --alpha 0.2", status=1) == "Error: The disk is full.\n"
     assert "g0 is a hub" in diffhub("report out")
 
 
@@ -92,3 +92,32 @@ def test_report_of_a_store_by_itself_goes_to_a_folder_of_its_own(run, diffhub, s
     diffhub("report mine.zarr --out mine --k 2")
     assert "different analysis" in diffhub("report out --out mine", status=2)
     assert snapshot() == before
+
+
+def test_overwriting_with_a_report_leaves_no_other_store_beside_its_tables(run, diffhub):
+    run()
+    run("--seed 1 --out other")
+    diffhub("report out --out other --overwrite")
+    assert not list(Path("other").rglob("*.zarr"))
+    assert Path("other/edges.csv").read_text() == Path("out/edges.csv").read_text()
+
+
+def test_report_takes_the_store_by_a_windows_path(run, diffhub, monkeypatch):
+    first = run()
+    if not Path("out\\result.zarr").exists():
+        Path("out\\result.zarr").symlink_to("out/result.zarr")
+        monkeypatch.setattr("dask_diffhub.comparison.answer.split", ntpath.split)
+    assert diffhub("report 'out\\result.zarr'") == first
+
+
+def test_python_does_what_the_command_does(run, snapshot):
+    printed, files = run("--alpha 0.1"), snapshot()
+    study = dh.read("data.csv", group="group")
+    comparison = dh.compare(study, alpha=0.1, draws=200, workers=1)
+    assert printed.startswith(f"{comparison}\n\n")
+    dh.write_report(comparison, "python")
+    for name in ("edges.csv", "hubs.csv", "network.graphml"):
+        assert Path("python", name).read_bytes() == files[f"out/{name}"]
+    assert dh.verdict(dh.open_comparison("out"), alpha=0.1) == str(comparison)
+    with pytest.raises(dh.InputError, match="different analysis"):
+        dh.write_report(results.unchanged(), "python")

@@ -1,3 +1,4 @@
+import codecs
 import os
 import subprocess
 import sys
@@ -7,8 +8,10 @@ import fsspec
 import networkx as nx
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import dask_diffhub as dh
+from dask_diffhub.cli.main import main
 from tests.report.results import AWKWARD, star_table
 
 FILES = {"edges.csv", "hubs.csv", "network.graphml", "report.html", "result.zarr"}
@@ -97,6 +100,12 @@ def test_output_to_a_url(run, diffhub, tmp_path):
     assert visible(".") == {"data.csv"}
 
 
+def test_two_colons_in_a_folders_name_are_part_of_it(run):
+    run("--out a::b")
+    assert visible(".") == {"data.csv", "a::b"}
+    assert visible("a::b") == FILES
+
+
 def test_a_password_in_the_url_is_not_repeated(run):
     assert "hunter2" not in run("--out memory://me:hunter2@bucket/out", status=2)
 
@@ -110,6 +119,16 @@ def test_a_small_run_imports_nothing_heavy(diffhub):
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert done.stdout.splitlines()[-1] == b"set()"
+
+
+def test_greek_names_survive_a_windows_console_and_excel(diffhub):
+    star_table([f"TNFα{i}" for i in range(10)], levels=("ctrl", "TGFβ")).to_csv("data.csv", index=False)
+    done = CliRunner(charset="cp1252").invoke(main, ["run", "data.csv", "--group", "group", "--out", "out"])
+    assert done.exit_code == 0
+    assert "TGF\\u03b2" in done.stdout
+    assert Path("out/hubs.csv").read_bytes().startswith(codecs.BOM_UTF8 + b"node,")
+    assert pd.read_csv("out/hubs.csv")["node"][0] == "TNFα0"
+    assert dh.read_edges("out/edges.csv")[0][0] == "TNFα0"
 
 
 def test_from_r_files_to_a_report_in_one_command(diffhub, shared):

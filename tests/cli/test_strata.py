@@ -1,13 +1,15 @@
 import re
+from functools import wraps
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from distributed import LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
 
 import dask_diffhub as dh
-from dask_diffhub.report.strata import folder_names
+from dask_diffhub.comparison.files import folder_names
 from tests.report.results import star_table
 
 
@@ -72,6 +74,29 @@ def test_nothing_is_written_if_no_stratum_can_be_analysed_or_in_a_dry_run(run):
     assert "No value of tissue could be analysed" in run("--by tissue --lam cv", status=2)
     assert "tissue = Rare\nCannot be analysed" in run("--by tissue --dry-run")
     assert not Path("out").exists()
+
+
+def test_a_cluster_that_is_lost_between_strata_stops_the_run(diffhub, monkeypatch):
+    where = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp://"}
+    with LocalCluster(processes=False, n_workers=1, threads_per_worker=1, **where) as cluster:
+
+        @wraps(dh.infer)
+        def then_lose_the_cluster(*groups, **options):
+            result = dh.infer(*groups, **options)
+            cluster.close()
+            return result
+
+        monkeypatch.setattr("dask_diffhub.comparison.compare.infer", then_lose_the_cluster)
+        flags = f"--group group --by tissue --draws 0 --scheduler {cluster.scheduler_address} --out out"
+        assert "scheduler" in diffhub(f"run data.csv {flags}", status=1)
+    assert not Path("out/summary.csv").exists()
+
+
+def test_a_report_does_not_overwrite_the_folder_that_it_comes_from(run, diffhub, snapshot):
+    run("--by tissue")
+    before = snapshot()
+    assert "together with others" in diffhub("report out/Lung --out out --overwrite", status=2)
+    assert snapshot() == before
 
 
 @given(st.sets(st.text(max_size=300) | st.sampled_from(["CD4+", "CD4-", "cd4", "..", "NUL", "edges.csv"])))

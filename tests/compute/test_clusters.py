@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 import dask_diffhub as dh
 from dask_diffhub.analysis import plan
 from dask_diffhub.analysis.result import ResultStore
-from dask_diffhub.compute.clusters import call_packed, connected
+from dask_diffhub.compute.clusters import call_packed, connect
 from dask_diffhub.compute.zarr_shelf import ZarrShelf
 from tests.compute.cases import assert_same, groups, infer
 
@@ -130,11 +130,11 @@ def test_a_scheduler_that_is_not_there_is_named():
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
         with pytest.raises(dh.InputError, match=f"cannot reach a Dask scheduler at {address}"):
-            connected(address).__enter__()
+            connect(address).__enter__()
 
 
 @pytest.mark.parametrize("address", ["", "tcp://user:cr3t@127.0.0.1", "pigeon://127.0.0.1:1"])
 def test_a_malformed_address_is_refused(address):
     with pytest.raises(dh.InputError, match="--scheduler") as refusal:
-        connected(address).__enter__()
+        connect(address).__enter__()
     assert "cr3t" not in str(refusal.value)

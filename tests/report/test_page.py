@@ -3,7 +3,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 
 import dask_diffhub as dh
-from dask_diffhub.report.findings import Findings
+from dask_diffhub.comparison.answer import answer_of
 from dask_diffhub.report.page import page
 from dask_diffhub.report.residuals import partial_residuals
 from tests.report import results
@@ -22,7 +22,7 @@ def show(chromium, tmp_path):
 
     def opened(result):
         path = tmp_path / "report.html"
-        path.write_text(page(Findings.of(result, 0.05, 4, None)), "utf-8")
+        path.write_text(page(answer_of(result)), "utf-8")
         visit(chromium, path)
         return chromium
 

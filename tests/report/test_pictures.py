@@ -1,4 +1,6 @@
 import io
+from itertools import groupby
+from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
@@ -129,3 +131,12 @@ def test_graphml_keeps_names_as_far_as_xml_can():
     graph = nx.parse_graphml(graphml(findings(results.awkward())))
     assert set(graph) >= {name.replace("\x07", "\\x07") for name in results.AWKWARD[:7]}
     assert all(name == gene for gene, name in graph.nodes(data="name"))
+
+
+def test_graphml_has_the_graphs_own_attributes_before_the_edges():
+    graph = ElementTree.fromstring(graphml(findings(results.example()))).find("{*}graph")
+    assert [tag for tag, _ in groupby(child.tag.rpartition("}")[2] for child in graph)] == [
+        "data",
+        "node",
+        "edge",
+    ]

@@ -1,4 +1,4 @@
-"""The value of --edges."""
+"""The edges to test, as a user lists them in a file or after --edges."""
 
 import csv
 import os
@@ -14,8 +14,29 @@ from dask_diffhub.report.tables import as_written
 _HEADINGS = re.compile(rf"(node|gene|symbol)_?[ab12]?|source|target|{GENE_NAMES.pattern}")
 
 
-def chosen_edges(value: str, encoding: str | None) -> list[list[str]]:
-    """Rows of one gene, or of a pair, from "A,B,C" or from a file such as an earlier edges.csv."""
+def read_edges(source: str | os.PathLike[str], encoding: str | None = None) -> list[list[str]]:
+    """Read the genes or the pairs whose edges are to be tested, as ``--edges`` does.
+
+    Parameters
+    ----------
+    source : str or path-like
+        A file with a gene or a pair of genes on each line, such as an earlier edges.csv. Text that names no
+        file is taken for genes with commas between them.
+    encoding : str, optional
+        The file's encoding, if it is not UTF-8.
+
+    Returns
+    -------
+    list of list of str
+        The value for the option `edges` of `infer`.
+
+    Examples
+    --------
+    >>> import dask_diffhub as dh
+    >>> dh.read_edges("TP53, MYC")
+    [['TP53'], ['MYC']]
+    """
+    value = os.fspath(source)
     names_a_file = value.lower().endswith((".csv", ".tsv", ".txt", ".gz"))
     if not (names_a_file or os.path.exists(value)):  # noqa: PTH110 (any length)
         return [[name.strip()] for name in value.split(",") if name.strip()]
