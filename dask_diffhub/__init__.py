@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from dask_diffhub.errors import InputError, RunError
+from dask_diffhub.errors import InputError, InputWarning, RunError
 
 __version__ = "0.1.0"
 
@@ -65,6 +65,7 @@ __all__ = [
     "CHOICES",
     "Comparison",
     "InputError",
+    "InputWarning",
     "RunError",
     "check",
     "clime",

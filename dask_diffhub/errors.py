@@ -14,6 +14,10 @@ class RunError(RuntimeError):
     """
 
 
+class InputWarning(UserWarning):
+    """Something was done to the input, or seems wrong with it, that the user should know of."""
+
+
 def listed(items: Iterable[object], limit: int = 5) -> str:
     """The first few items and a count of the rest: "a, b, c and 7 more"."""
     names = [str(item) for item in items]

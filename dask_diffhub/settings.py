@@ -14,7 +14,7 @@ METHODS = {
     "ising": ("nodewise", "sparklie1", "sparklie2"),
 }
 TARGETS = ("precision", "partial_correlation")
-TRANSFORMS = ("log", "log1p", "logcpm", "rank")
+TRANSFORMS = ("log", "log1p", "logcpm", "clr", "rank")
 DEVICES = ("cpu", "gpu")
 # The values that each of these options of `infer` takes, for the command line and other front ends.
 CHOICES = {
@@ -26,6 +26,8 @@ CHOICES = {
 }
 # In each group.
 LEAST_SAMPLES = 10
+# An annotation that all named samples have: the name without its last part, as M3 is of M3_rep2.
+NAME_PREFIX = "name_prefix"
 MOST_DRAWS = 100_000
 MOST_REPEATS = 1_000
 
@@ -49,6 +51,10 @@ class Settings:
     lam_v: Penalty = None
     draws: int = 1000
     seed: int = 0
+    equalize_counts: bool = True
+    # Those of the covariates for which the user has said how they enter.
+    categorical: tuple[str, ...] = ()
+    continuous: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         require_choice("family", self.family, tuple(METHODS))
@@ -56,6 +62,8 @@ class Settings:
         require_choice("target", self.target, TARGETS)
         if self.transform is not None:
             require_choice("transform", self.transform, TRANSFORMS)
+        if both := set(self.categorical) & set(self.continuous):
+            raise InputError(f"{min(both)} cannot be both categorical and continuous.")
         require_count("components", self.components, 0)
         require_count("draws", self.draws, 0, MOST_DRAWS)
         require_count("seed", self.seed, 0)
@@ -74,15 +82,23 @@ def settings_from(
 ) -> Settings:
     """From options as users give them: None for a default, and one covariate or several."""
     family = family or "gaussian"
-    names = [] if covariates is None else [covariates] if isinstance(covariates, str) else covariates
-    if not isinstance(names, Iterable) or not all(isinstance(name, str) for name in names):
-        raise InputError("covariates must be names of sample annotations, such as columns of a DataFrame.")
+    options |= {kind: _names(kind, options.get(kind)) for kind in ("categorical", "continuous")}
+    names = dict.fromkeys(
+        [*_names("covariates", covariates), *options["categorical"], *options["continuous"]]
+    )
     # A NumPy integer may be too narrow for the sizes that are worked out from it.
     options = {
         name: int(v) if isinstance(v, Integral) and not isinstance(v, int) else v
         for name, v in options.items()
     }
     return Settings(family, method or default_method(family), covariates=tuple(names), **options)
+
+
+def _names(option: str, given: Any) -> tuple[str, ...]:
+    names = [] if given is None else [given] if isinstance(given, str) else given
+    if not isinstance(names, Iterable) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{option} must be names of sample annotations, such as columns of a DataFrame.")
+    return tuple(names)
 
 
 def default_method(family: str) -> str:

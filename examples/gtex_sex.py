@@ -7,10 +7,14 @@ Download the gene read counts, the sample attributes and the subject phenotypes 
 In each tissue, the paper takes the 40 protein-coding genes whose means differ most between the sexes, and
 asks whether any has more than 4 changed edges. Its gene lists are not published. This script ranks genes by
 Welch's t on log counts per million, so the panels, and therefore the hubs, need not be the paper's.
+
+Each tissue is analysed twice. With the counts as they are, as in the paper, genes on Y are the hubs, since
+females do not express them. By default such genes are left out and the others get equal counting noise.
 """
 
 import argparse
 import sys
+import warnings
 
 import numpy as np
 import xarray as xr
@@ -20,6 +24,8 @@ import dask_diffhub as dh
 from dask_diffhub.cli.main import main as diffhub
 
 TISSUES = ["Breast - Mammary Tissue", "Muscle - Skeletal"]
+# For each way to analyse a tissue, its subfolder and the value of equalize_counts.
+WAYS = {"counts_as_they_are": False, "equal_counting_noise": True}
 SEXES = {"1": "male", "2": "female"}
 
 
@@ -54,7 +60,7 @@ def main() -> None:
     )
     for name in ("counts", "samples", "subjects"):
         parser.add_argument(name)
-    parser.add_argument("--out", required=True, help="gets a folder for each tissue")
+    parser.add_argument("--out", required=True, help="gets a folder for each tissue and way")
     parser.add_argument("--tissue", action="append", help="a value of SMTSD; repeatable")
     parser.add_argument(
         "--candidates", help="a file of the genes to choose from, such as protein-coding ones"
@@ -62,14 +68,16 @@ def main() -> None:
     parser.add_argument("--panel", type=int, default=40, help="how many genes to choose")
     parser.add_argument("--method", help="split is the paper's own estimator")
     arguments = parser.parse_args()
+    # The verdicts say which genes were left out.
+    warnings.simplefilter("ignore", dh.InputWarning)
     for tissue in arguments.tissue or TISSUES:
         folder = f"{arguments.out}/{tissue.replace(' - ', '_').replace(' ', '_')}"
         study = most_sex_biased(read_tissue(arguments, tissue), arguments.panel)
-        # A donor gives one sample of a tissue. The files are sorted by donor, which is no time series.
-        options = {"transform": "log1p", "independent": True, "method": arguments.method}
-        dh.infer(study, **options, store=f"{folder}/result.zarr")
-        print(f"\n{tissue}", flush=True)
-        diffhub(["report", folder, "--k", "4"], standalone_mode=False)
+        options = {"transform": "log1p", "method": arguments.method}
+        for way, equalize in WAYS.items():
+            dh.infer(study, **options, equalize_counts=equalize, store=f"{folder}/{way}/result.zarr")
+            print(f"\n{tissue}, {way.replace('_', ' ')}", flush=True)
+            diffhub(["report", f"{folder}/{way}", "--k", "4"], standalone_mode=False)
 
 
 if __name__ == "__main__":

@@ -30,3 +30,15 @@ def named(groups):
 def upper(matrix):
     matrix = np.asarray(matrix)
     return matrix[np.triu_indices(len(matrix), 1)]
+
+
+def chain(rng, n, d, r=0.7):
+    """Gaussian samples of variance 1, in which each gene correlates at r with the next."""
+    return (
+        rng.standard_normal((n, d))
+        @ np.linalg.cholesky(r ** np.abs(np.subtract.outer(*[np.arange(d)] * 2))).T
+    )
+
+
+def left_out(result):
+    return {entry["name"]: entry["reason"] for entry in result.attrs["left_out"]}

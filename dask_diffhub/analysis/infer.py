@@ -21,7 +21,16 @@ from dask_diffhub.estimators.registry import model_for
 from dask_diffhub.inference.devices import gpu_problem
 from dask_diffhub.preprocessing.prepare import prepare
 from dask_diffhub.preprocessing.screening import refuse_binary
-from dask_diffhub.settings import DEVICES, Penalty, Settings, require_choice, require_count, settings_from
+from dask_diffhub.preprocessing.warning import warn_about
+from dask_diffhub.settings import (
+    DEVICES,
+    NAME_PREFIX,
+    Penalty,
+    Settings,
+    require_choice,
+    require_count,
+    settings_from,
+)
 
 if TYPE_CHECKING:
     from dask_diffhub.analysis.forecast import Forecast
@@ -35,7 +44,10 @@ def infer(
     method: str | None = None,
     target: str = "precision",
     transform: str | None = None,
+    equalize_counts: bool = True,
     covariates: str | Sequence[str] | None = None,
+    categorical: str | Sequence[str] | None = None,
+    continuous: str | Sequence[str] | None = None,
     components: int = 0,
     blocks: str | int | None = None,
     independent: bool = False,
@@ -60,8 +72,10 @@ def infer(
         family: "gaussian", or "ising" for binary data. Left out, it is Gaussian and refuses binary data.
         method: The family's default, or another estimator; see docs/methods.md.
         target: "precision", or "partial_correlation" for ρ_Y − ρ_X, which ignores changes of scale.
-        transform: "log", "log1p", "logcpm" or "rank".
+        transform: "log", "log1p", "logcpm", "clr" (centred log ratios, for compositions) or "rank".
+        equalize_counts: Thin counts to equal noise in both groups, and leave out genes that one lacks.
         covariates: Sample annotations to regress out within each group.
+        categorical, continuous: Covariates that are to enter as categories, or as straight lines.
         components: How many leading principal components to regress out too, for hidden factors.
         blocks: The annotation whose samples are dependent (donor, pair), or a block length for time series.
         independent: Take the rows as independent even if they look like a time series or repeat names.
@@ -128,6 +142,7 @@ def _job(given: Mapping[str, Any]) -> Job:
         refuse_binary(study["expression"].values, study.attrs["source"])
     model = model_for(settings.method)
     analysis = _analysis(study, settings, model, given["edges"], given["gene_sets"], device)
+    warn_about(analysis.prepared, stacklevel=3)
     return Job(analysis, client, workers, given["progress"], location, given["overwrite"], given["keep_work"])
 
 
@@ -136,7 +151,7 @@ def _study(x: Any, y: Any, settings: Settings) -> xr.Dataset:
         study = check_study(x)
         return study.assign_attrs(source=without_credentials(str(study.attrs["source"])))
     named = [*settings.covariates, *([settings.blocks] if isinstance(settings.blocks, str) else [])]
-    return from_groups(x, y, annotations=named)
+    return from_groups(x, y, annotations=[name for name in named if name != NAME_PREFIX])
 
 
 def _analysis(

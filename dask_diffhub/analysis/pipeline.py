@@ -105,6 +105,8 @@ def _descriptive(analysis: Analysis, tables: Record) -> Record:
     x, y = prepared.groups[:: -1 if prepared.swapped else 1]
     values = {
         "variance_ratio": prepared.variance_ratio,
+        "mean_x": prepared.means[0],
+        "mean_y": prepared.means[1],
         "sample_in_y": np.repeat([False, True], [len(x), len(y)]),
         "expression": np.vstack([x, y], dtype=np.float32),
     }

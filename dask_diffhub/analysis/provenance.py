@@ -16,7 +16,7 @@ from dask_diffhub.analysis.scope import Scope
 from dask_diffhub.compute.tasks import Record
 from dask_diffhub.estimators.base import Fit
 from dask_diffhub.inference.evaluation import Testing
-from dask_diffhub.preprocessing.dependence import block_labels
+from dask_diffhub.preprocessing.blocks import block_labels
 from dask_diffhub.preprocessing.prepare import Prepared
 from dask_diffhub.settings import Settings
 
@@ -49,6 +49,7 @@ def attributes(
             "pairs": scope.count,
             "source": study.attrs["source"],
             **dataclasses.asdict(settings),
+            **prepared.record,
             "fit": fit.details,
             "studentized": fit.studentized,
             "freedom": prepared.freedom,
@@ -66,8 +67,8 @@ def attributes(
 
 def input_digest(study: xr.Dataset, settings: Settings) -> str:
     """Of the values, names and annotations that the analysis reads."""
-    used = ["node", "sample", "group", *settings.covariates]
-    used += ["library_size"] if settings.transform == "logcpm" else []
+    used = ["node", "sample", "group", *(name for name in settings.covariates if name in study.coords)]
+    used += ["library_size"] if settings.transform in ("logcpm", "clr") else []
     labels = [study.attrs["levels"], *(study[name].values.tolist() for name in used)]
     labels += [] if settings.blocks is None else [block_labels(study, settings.blocks).tolist()]
     return _digest(labels, study["expression"].values)

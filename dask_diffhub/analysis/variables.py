@@ -32,6 +32,8 @@ _BY_DIMENSIONS: dict[tuple[str, ...], dict[str, str]] = {
         "p_node": "Family-wise p-value for: none of the gene's edges changed",
         "node_score": "The gene's summed excess of |z| over 1, standardized by the bootstrap",
         "variance_ratio": "The gene's variance in Y over its variance in X",
+        "mean_x": "The gene's mean in X, of the values as they were given",
+        "mean_y": "Its mean in Y",
     },
     ("claim",): {
         "claim_node": "Position of a gene",

@@ -22,18 +22,22 @@ def _choice(option: str) -> dict[str, Any]:
 
 
 _PENALTY: dict[str, Any] = {"metavar": "NUMBER|cv", "callback": _penalty}
+_COLUMNS: dict[str, Any] = {"metavar": "COLUMN,...", "multiple": True, "callback": split_commas}
 _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "transform": ("Applied to the values first.", _choice("transform")),
+    "equalize_counts": (
+        "Thin counts to equal noise in both groups, and leave out genes that one group does not express.",
+        {"default": True, "show_default": True},
+    ),
     "family": ("ising is for binary data.  [default: gaussian]", _choice("family")),
     "method": ("Another estimator than the family's default.", _choice("method")),
     "target": (
         "What is compared.",
         {**_choice("target"), "default": "precision", "show_default": True},
     ),
-    "covariates": (
-        "Annotations to regress out within each group.",
-        {"metavar": "COLUMN,...", "multiple": True, "callback": split_commas},
-    ),
+    "covariates": ("Annotations to regress out within each group.", _COLUMNS),
+    "categorical": ("Covariates that are to enter as categories.", _COLUMNS),
+    "continuous": ("Covariates that are to enter as straight lines.", _COLUMNS),
     "components": ("Principal components to regress out.", {"type": int, "default": 0, "metavar": "K"}),
     "blocks": (
         "The annotation that ties dependent samples, or a block length for time series.",
@@ -47,12 +51,15 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "seed": ("Decides the splits and the draws.", {"type": int, "default": 0, "show_default": True}),
 }
 
+
+def _flag(name: str, more: Mapping[str, Any]) -> str:
+    word = name.replace("_", "-")
+    return f"--{word}/--no-{word}" if more.get("default") is True else f"--{word}"
+
+
 # Those that decide the estimates. What is tested, and where, is up to each command.
 infer_options = with_options(
-    *(
-        click.option(f"--{name.replace('_', '-')}", name, help=text, **more)
-        for name, (text, more) in _FLAGS.items()
-    )
+    *(click.option(_flag(name, more), name, help=text, **more) for name, (text, more) in _FLAGS.items())
 )
 
 
@@ -63,4 +70,7 @@ def infer_arguments(values: Mapping[str, Any]) -> dict[str, Any]:
 def named_annotations(values: Mapping[str, Any]) -> list[str]:
     """The columns that the flags name, which are therefore not genes."""
     blocks = values["blocks"]
-    return [*values["covariates"], *([blocks] if isinstance(blocks, str) else [])]
+    covariates = [name for kind in ("covariates", "categorical", "continuous") for name in values[kind]]
+    named = [*covariates, *([blocks] if isinstance(blocks, str) else [])]
+    # The samples' names give this one, so no column need have it.
+    return [name for name in named if name != "name_prefix"]

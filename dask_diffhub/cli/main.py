@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from typing import Any
 
 import click
@@ -20,7 +21,9 @@ class _Refusal(click.ClickException):
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
-            return super().invoke(context)
+            # The verdict says what these would.
+            with warnings.catch_warnings(action="ignore", category=dh.InputWarning):
+                return super().invoke(context)
         except dh.InputError as error:
             raise _Refusal(str(error)) from error
         except dh.RunError as error:

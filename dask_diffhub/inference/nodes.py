@@ -49,7 +49,8 @@ def hubs(result: xr.Dataset, alpha: float = 0.05) -> pd.DataFrame:
         A row for each gene, strongest first. `degree_bound` is a lower confidence bound on its true number
         of changed edges, and `degree` counts its edges in ``edges(result, alpha)``. `p_node` is family-wise,
         for "none of its edges changed". `score` is its summed evidence in standard deviations, and
-        `variance_ratio` its variance in Y over that in X.
+        `variance_ratio` its variance in Y over that in X. `mean_x` and `mean_y` are its means before any
+        transform, or NaN in a result of release 0.1.
 
     Notes
     -----
@@ -68,6 +69,7 @@ def hubs(result: xr.Dataset, alpha: float = 0.05) -> pd.DataFrame:
     0     0             3
     """
     bounds = _degree_bounds(result, alpha)
+    unknown = np.full(len(bounds), np.nan)
     table = {
         "node": result["node"].values,
         "degree": np.bincount(np.concatenate(rejected_ends(result, alpha)), minlength=len(bounds)),
@@ -75,6 +77,7 @@ def hubs(result: xr.Dataset, alpha: float = 0.05) -> pd.DataFrame:
         "p_node": result["p_node"].values,
         "score": result["node_score"].values,
         "variance_ratio": result["variance_ratio"].values,
+        **{name: result[name].values if name in result else unknown for name in ("mean_x", "mean_y")},
     }
     order = _strongest_first(result, bounds)
     return pd.DataFrame({name: values[order] for name, values in table.items()})

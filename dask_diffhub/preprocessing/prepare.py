@@ -8,7 +8,15 @@ import pandas as pd
 import xarray as xr
 
 from dask_diffhub.errors import InputError, counted, listed
-from dask_diffhub.preprocessing import covariates, dependence, screening, transforms
+from dask_diffhub.preprocessing import (
+    blocks,
+    compositions,
+    covariates,
+    dependence,
+    levels,
+    screening,
+    transforms,
+)
 from dask_diffhub.settings import LEAST_SAMPLES, Settings
 
 
@@ -26,6 +34,12 @@ class Prepared:
     variance_ratio: np.ndarray
     notes: list[str]
     left_out: list[dict[str, str]]
+    # Those of the notes that a Python user must not miss.
+    warnings: list[str]
+    # Of the values as they were given: X's, then Y's.
+    means: tuple[np.ndarray, np.ndarray]
+    # What was decided from the data, for the result's attributes.
+    record: dict[str, Any]
 
 
 @dataclass
@@ -54,6 +68,9 @@ class _Panel:
     def values(self) -> list[np.ndarray]:
         return [group.values for group in self.groups]
 
+    def means(self, group: int, nodes: pd.Index) -> np.ndarray:
+        return self.values[group].mean(0)[self.nodes.get_indexer(nodes)]
+
     def leave_out(self, reasons: dict[int, str]) -> None:
         if not reasons:
             return
@@ -78,22 +95,32 @@ class _Panel:
 def prepare(study: xr.Dataset, settings: Settings) -> Prepared:
     if settings.family == "ising":
         _refuse_for_ising(study, settings)
-    panel = _Panel(study, transforms.transformed(study, settings.transform))
-    for group in panel.groups:
+    given = _Panel(study, study["expression"].values)
+    for group in given.groups:
         _require_samples(group)
-    labels = None if settings.blocks is None else dependence.block_labels(study, settings.blocks)
-    design = covariates.design_matrix(study, settings.covariates)
-    bases = [covariates.basis(design[group.rows]) for group in panel.groups]
+    is_gaussian = settings.family != "ising"
+    shares = compositions.shares_note(given.values, settings.transform, given.source) if is_gaussian else []
+    transformed = transforms.transformed(study, settings.transform)
+    labels = None if settings.blocks is None else blocks.block_labels(study, settings.blocks)
+    design = covariates.design_for(study, settings, transformed, labels)
+    rows = [_by_name(group, study).rows for group in given.groups]
+    equal = levels.levelled(study, transformed, rows, design.matrix, settings)
+    panel = _Panel(study, equal.values)
+    bases = [covariates.basis(design.matrix[group.rows]) for group in panel.groups]
     freedom = None if labels is None else _spend_blocks(panel, labels, bases, settings.blocks)
-    panel.leave_out(screening.constant_genes(panel.values, study.attrs["levels"]))
+    closed = is_gaussian and compositions.are_closed(panel.values, settings.transform)
+    panel.leave_out(screening.constant_genes(panel.values, study.attrs["levels"]) | equal.unusable)
     if settings.family == "ising":
         _code_spins(panel)
         centred = [values - values.mean(0) for values in panel.values]
     else:
-        _adjust(panel, bases, settings)
+        _adjust(panel, bases, settings, closed)
         centred = panel.values
+    warnings = [*shares, *_warnings(study, settings, panel)]
     if labels is None and not settings.independent:
-        _require_independent(panel, centred, study, settings)
+        warnings += dependence.require_independent(
+            study, [group.rows for group in panel.groups], centred, design.categories
+        )
     variances = [screening.sums_of_squares(values) / len(values) for values in centred]
 
     swapped = _comes_first(*centred[::-1])
@@ -107,8 +134,11 @@ def prepare(study: xr.Dataset, settings: Settings) -> Prepared:
         freedom=freedom,
         nodes=panel.nodes,
         variance_ratio=variances[1] / variances[0],
-        notes=[*study.attrs["notes"], *_notes(study, settings, panel)],
+        notes=[*study.attrs["notes"], *equal.notes, *_notes(settings, design, closed), *warnings],
+        warnings=warnings,
         left_out=[*study.attrs["left_out"], *panel.left_out],
+        means=(given.means(0, panel.nodes), given.means(1, panel.nodes)),
+        record={"counts_thinned": equal.thinned, "constant_sums": closed, "covariate_terms": design.terms},
     )
 
 
@@ -126,12 +156,12 @@ def _spend_blocks(
     panel: _Panel, labels: np.ndarray, bases: list[np.ndarray], option: str | int | None
 ) -> float:
     """Charges each group for the blocks that its covariates use up. Returns the degrees of freedom left."""
-    blocks = [labels[group.rows] for group in panel.groups]
-    spent = list(map(dependence.blocks_spent, bases, blocks))
-    for group, own, used in zip(panel.groups, blocks, spent, strict=True):
-        dependence.require_enough_blocks(own, used, group.level, option)
+    by_group = [labels[group.rows] for group in panel.groups]
+    spent = list(map(blocks.blocks_spent, bases, by_group))
+    for group, own, used in zip(panel.groups, by_group, spent, strict=True):
+        blocks.require_enough_blocks(own, used, group.level, option)
         group.spent_in_blocks = round(used * (len(own) / len(set(own)) - 1))
-    return dependence.block_freedom(blocks, spent)
+    return blocks.block_freedom(by_group, spent)
 
 
 def _refuse_for_ising(study: xr.Dataset, settings: Settings) -> None:
@@ -153,12 +183,17 @@ def _code_spins(panel: _Panel) -> None:
     panel.leave_out_copies(pooled - pooled.mean(0))
 
 
-def _adjust(panel: _Panel, bases: list[np.ndarray], settings: Settings) -> None:
-    """Centres each group, regresses out what was asked, and makes up for the variance that this takes."""
+def _adjust(panel: _Panel, bases: list[np.ndarray], settings: Settings, closed: bool) -> None:
+    """Centres each group, regresses out what was asked, and makes up for the variance that this takes.
+
+    `closed` says that only the differences within a sample count, as in a composition.
+    """
     explained: dict[int, str] = {}
     for group, basis in zip(panel.groups, bases, strict=True):
         group.spent = 1 + basis.shape[1]
         _require_samples(group, settings.components)
+        if closed:
+            group.values -= group.values.mean(1, keepdims=True)
         group.values -= group.values.mean(0)
         before = screening.sums_of_squares(group.values)
         if basis.size:
@@ -166,10 +201,20 @@ def _adjust(panel: _Panel, bases: list[np.ndarray], settings: Settings) -> None:
         gone = np.flatnonzero(screening.sums_of_squares(group.values) <= 1e-20 * before)
         explained |= dict.fromkeys(gone.tolist(), f"explained by the covariates in {group.level}")
     panel.leave_out(explained)
+    # Plain correlations need no inverse, so a constant sum may stay.
+    stays_closed = closed and settings.target == "correlation"
+    if closed and not stays_closed:
+        noise = compositions.common_noise(panel.values, bases, settings.seed)
+        for group, column in zip(panel.groups, noise, strict=True):
+            group.values += column
     panel.leave_out_copies(*panel.values)
     for group in panel.groups:
         panel.leave_out_copies(group.values, where=f" in {group.level}")
-        combined = screening.combinations(group.values, len(group.rows) - group.spent).tolist()
+        combined = (
+            []
+            if stays_closed
+            else screening.combinations(group.values, len(group.rows) - group.spent).tolist()
+        )
         panel.leave_out(dict.fromkeys(combined, f"an exact combination of other genes in {group.level}"))
     for group in panel.groups:
         for row, gene in screening.wild_values(group.values):
@@ -181,16 +226,6 @@ def _adjust(panel: _Panel, bases: list[np.ndarray], settings: Settings) -> None:
             group.values, group.spent = values, group.spent + settings.components
     for group in panel.groups:
         group.values *= np.sqrt(len(group.rows) / (len(group.rows) - group.spent))
-
-
-def _require_independent(
-    panel: _Panel, centred: list[np.ndarray], study: xr.Dataset, settings: Settings
-) -> None:
-    for group, values in zip(panel.groups, centred, strict=True):
-        if study.attrs["named_samples"]:
-            dependence.refuse_repeated_names(study["sample"].values[group.rows], group.level)
-        dependence.refuse_repeated_donors(study, group.rows, group.level, settings.covariates)
-        dependence.refuse_time_series(values, group.level)
 
 
 def _comes_first(a: np.ndarray, b: np.ndarray) -> bool:
@@ -211,7 +246,19 @@ def _by_name(group: _Group, study: xr.Dataset) -> _Group:
     return replace(group, rows=group.rows[order], values=group.values[order])
 
 
-def _notes(study: xr.Dataset, settings: Settings, panel: _Panel) -> list[str]:
+def _notes(settings: Settings, design: covariates.Design, closed: bool) -> list[str]:
+    notes = []
+    if design.terms:
+        notes.append(f"Regressed out {listed(design.terms, 20)} (--categorical and --continuous choose).")
+    if closed and settings.transform != "clr":
+        notes.append(
+            "The values of each sample have the same sum, as centred log ratios do, so only the differences "
+            "between a sample's genes were analysed."
+        )
+    return notes
+
+
+def _warnings(study: xr.Dataset, settings: Settings, panel: _Panel) -> list[str]:
     notes = [] if settings.transform else transforms.raw_counts_note(study["expression"].values)
     if panel.capped:
         cells = (f"{gene} in {study['sample'].values[row]}" for row, gene in panel.capped)

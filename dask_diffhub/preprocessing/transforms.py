@@ -8,23 +8,32 @@ import xarray as xr
 from scipy.special import ndtri
 
 from dask_diffhub.errors import InputError, counted
+from dask_diffhub.preprocessing.compositions import logs_with_zeros_replaced, whole_of_shares
 
 # Counts that reach this are skewed enough to need a transform.
 _LARGE_COUNT = 100
+# Logarithms of expression stay under this, and are less skewed than this.
+_LARGEST_LOG, _SKEW_OF_LOGS = 30, 2.5
+_ZEROS = "If zeros mean not measured, read with --missing-codes 0; if they are counts, use log1p."
 
 
 def transformed(study: xr.Dataset, transform: str | None) -> np.ndarray:
     values = study["expression"].values
     match transform:
         case "log":
-            _require(study, transform, values > 0, "above 0; log1p takes zeros")
+            _require(study, transform, values > 0, f"above 0. {_ZEROS}")
             return np.log(values)
         case "log1p":
             _require(study, transform, values >= 0, "of 0 or more; were they transformed already?")
             return np.log1p(values)
         case "logcpm":
             _require(study, transform, values >= 0, "of 0 or more; were they transformed already?")
+            _refuse_logs(values, study.attrs["source"])
             return np.log2(1 + values * (1e6 / _library_sizes(study))[:, None])
+        case "clr":
+            _require(study, transform, values >= 0, "of 0 or more; log ratios need no transform.")
+            # The rows are centred later, over the genes that stay in.
+            return logs_with_zeros_replaced(values)
         case "rank":
             return _within_groups(_normal_scores, values, study["group"].values)
     return values
@@ -37,6 +46,19 @@ def raw_counts_note(values: np.ndarray) -> list[str]:
         "The values look like raw counts, and no transform was chosen. "
         "Consider --transform logcpm, or log1p for a small panel."
     ]
+
+
+def _refuse_logs(values: np.ndarray, source: str) -> None:
+    if not 1 < values.max() < _LARGEST_LOG or whole_of_shares(values):
+        return
+    positive = values[values > 0]
+    is_even = np.mean((positive - positive.mean()) ** 3) < _SKEW_OF_LOGS * positive.std() ** 3
+    if is_even and np.mean(positive != np.round(positive)) > 0.5:
+        raise InputError(
+            f"Transform logcpm needs counts, but the values of {source} are not whole and reach only "
+            f"{values.max():.3g}, as logarithms do. If they are logarithms, give no transform; if not, "
+            "use log1p."
+        )
 
 
 def _require(study: xr.Dataset, transform: str, valid: np.ndarray, wanted: str) -> None:

@@ -23,6 +23,7 @@ _TRANSFORMS = {
     "log": "log-transformed",
     "log1p": "transformed to log(1 + x)",
     "logcpm": "transformed to log2(1 + counts per million)",
+    "clr": "transformed to centred log ratios, a zero counting as half of the smallest positive value",
     "rank": "replaced by the normal scores of their ranks within each group",
 }
 _ESTIMATORS = {
@@ -41,7 +42,7 @@ _SELECTIONS = {
 }
 _SETTINGS = (
     *("family", "method", "target", "transform", "covariates", "components", "blocks", "independent"),
-    *("repeats", "lam", "lam_v", "draws", "seed", "device"),
+    *("equalize_counts", "repeats", "lam", "lam_v", "draws", "seed", "device"),
 )
 
 
@@ -95,10 +96,13 @@ def _data(attrs: Mapping[str, Any]) -> Iterator[str]:
         f"between {attrs['x']} (X, n = {attrs['n_x']:,}) and {attrs['y']} (Y, n = {attrs['n_y']:,}) with "
         f"dask-diffhub {attrs['versions']['dask-diffhub']}."
     )
+    if attrs.get("counts_thinned"):
+        yield "Counts were thinned binomially until each gene had the same mean in both groups."
     if attrs["transform"]:
         yield f"Values were {_TRANSFORMS[attrs['transform']]}."
     if attrs["covariates"]:
-        yield f"Within each group we regressed out {listed(attrs['covariates'], 20)}."
+        terms = attrs.get("covariate_terms", attrs["covariates"])
+        yield f"Within each group we regressed out {listed(terms, 20)}."
     if attrs["components"]:
         yield f"We removed {counted(attrs['components'], 'leading principal component')}."
     if (blocks := attrs["blocks"]) is not None:

@@ -15,7 +15,7 @@ import dask_diffhub as dh
 from dask_diffhub.analysis.infer import infer_in_loop
 from dask_diffhub.analysis.provenance import input_digest
 from dask_diffhub.errors import InputError, counted
-from dask_diffhub.preprocessing.dependence import LEAST_BLOCKS, block_labels
+from dask_diffhub.preprocessing.blocks import LEAST_BLOCKS, block_labels
 from dask_diffhub.preprocessing.prepare import prepare
 from dask_diffhub.settings import LEAST_SAMPLES, Settings
 from dask_diffhub.simulation import metrics

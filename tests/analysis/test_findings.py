@@ -69,6 +69,6 @@ def test_the_table_of_a_large_result_says_where_it_ends():
 
 def test_the_breast_data_shows_changes_among_sex_chromosome_genes(shared):
     study = dh.read(shared / "data/gtex_breast_sex/data.csv.gz", group="group", levels=("male", "female"))
-    edges = dh.edges(dh.infer(study, transform="log1p"))
+    edges = dh.edges(dh.infer(study, transform="log1p", equalize_counts=False))
     assert 3 <= len(edges) <= 20
     assert not edges.head(5)[["node_a", "node_b"]].stack().str.startswith("IG").any()

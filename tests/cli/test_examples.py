@@ -39,4 +39,6 @@ def test_the_gtex_script_on_files_laid_out_like_the_portal(diffhub, monkeypatch,
     monkeypatch.setattr(sys, "argv", ["gtex_sex.py", "reads.gct", "samples.txt", "subjects.txt", *flags])
     runpy.run_path(results.EXAMPLES / "gtex_sex.py", run_name="__main__")
     assert "female (Y, 30 samples) with male" in capsys.readouterr().out
-    assert set(pd.read_csv("out/Muscle_Skeletal/hubs.csv")["node"]) == {"G2", "G5", "G9"}
+    for way, thinned in {"counts_as_they_are": False, "equal_counting_noise": True}.items():
+        assert set(pd.read_csv(f"out/Muscle_Skeletal/{way}/hubs.csv")["node"]) == {"G2", "G5", "G9"}
+        assert dh.open_result(f"out/Muscle_Skeletal/{way}/result.zarr").attrs["counts_thinned"] == thinned

@@ -22,5 +22,6 @@ def test_format_1_opens_whole(tmp_path):
     assert (len(edges), edges["node_b"][0], edges["p_fwer"][0]) == (7, "gène 8", 0.01)
     hubs = dh.hub_test(result)
     assert (hubs.hubs, hubs.degree_bound) == (["gène 0"], 7)
+    assert dh.hubs(result)[["mean_x", "mean_y"]].isna().all(axis=None)
     assert dh.set_test(result)["p_fwer"].tolist() == [0.01, 0.54]
     assert dh.global_test(result).p_value == 0.01

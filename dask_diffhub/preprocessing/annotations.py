@@ -1,0 +1,38 @@
+"""The annotations that options name."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from dask_diffhub.errors import InputError, listed
+from dask_diffhub.settings import NAME_PREFIX
+
+
+def annotation(study: xr.Dataset, name: str, option: str) -> np.ndarray:
+    """A sample annotation that has a value for every sample."""
+    known = [str(key) for key, coord in study.coords.items() if coord.dims == ("sample",)]
+    if name == NAME_PREFIX and name not in known and study.attrs["named_samples"]:
+        return name_prefixes(study)
+    if name not in known:
+        if name in study["node"].values.tolist():
+            raise InputError(
+                f"{option}: {name!r} was read as a gene. Name it in read(..., annotations=[{name!r}])."
+            )
+        raise InputError(f"{option}: there is no sample annotation {name!r}. There are: {listed(known, 12)}.")
+    values = study[name].values
+    missing = ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)
+    if missing.any():
+        raise InputError(
+            f"{option}: {name} is missing for the samples {listed(study['sample'].values[missing])}."
+        )
+    return values
+
+
+def name_prefixes(study: xr.Dataset) -> np.ndarray:
+    """Each sample's name without its last part, as M3 is of M3_rep2."""
+    return (
+        pd.Series(study["sample"].values)
+        .astype(str)
+        .str.replace(r"[-_.][^-_.]*$", "", regex=True)
+        .to_numpy(object)
+    )
