@@ -13,8 +13,8 @@ import dask_diffhub as dh
 from benchmarks.tables import markdown
 from dask_diffhub.analysis.infer import infer_in_loop
 from dask_diffhub.data.study import from_groups
-from dask_diffhub.estimators.markov.sparklie import fit_naive, fit_oracle
-from dask_diffhub.settings import Settings
+from dask_diffhub.estimators.markov.sparklie import KliepNaive, KliepOracle
+from dask_diffhub.settings import settings_from
 from dask_diffhub.simulation import ising, networks
 from dask_diffhub.simulation.design import Simulated
 
@@ -64,9 +64,9 @@ def replicates(name, generate, options):
 
 
 def fit(data, method, family="ising", edges=None, **settings):
-    model = {"kliep_naive": fit_naive, "kliep_oracle": partial(fit_oracle, delta=data.delta)}.get(method)
-    chosen = Settings(family, "sparklie2" if model else method, independent=True, **settings)
-    return infer_in_loop(from_groups(data.x, data.y), chosen, model=model, edges=edges)
+    method = {"kliep_naive": KliepNaive(), "kliep_oracle": KliepOracle(data.delta)}.get(method, method)
+    chosen = settings_from(family, method, independent=True, **settings)
+    return infer_in_loop(from_groups(data.x, data.y), chosen, edges=edges)
 
 
 def all_edges(data, result):

@@ -11,6 +11,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "CHOICES": "settings",
     "Comparison": "comparison.answer",
+    "Estimator": "estimators.base",
+    "GroupwiseEstimator": "estimators.groupwise",
+    "Target": "targets",
     "check": "simulation.check",
     "clime": "analysis.clime",
     "compare": "comparison.compare",
@@ -48,6 +51,8 @@ if TYPE_CHECKING:
     from dask_diffhub.comparison.compare import compare, plan_comparison
     from dask_diffhub.compute.clusters import connect
     from dask_diffhub.data.read import read
+    from dask_diffhub.estimators.base import Estimator
+    from dask_diffhub.estimators.groupwise import GroupwiseEstimator
     from dask_diffhub.inference.edges import edges
     from dask_diffhub.inference.graph import graph_bounds
     from dask_diffhub.inference.nodes import global_test, hub_test, hubs
@@ -60,13 +65,17 @@ if TYPE_CHECKING:
     from dask_diffhub.simulation.replicate import replay
     from dask_diffhub.simulation.simulate import open_cube, simulate
     from dask_diffhub.simulation.summary import summarize
+    from dask_diffhub.targets import Target
 
 __all__ = [
     "CHOICES",
     "Comparison",
+    "Estimator",
+    "GroupwiseEstimator",
     "InputError",
     "InputWarning",
     "RunError",
+    "Target",
     "check",
     "clime",
     "compare",

@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dask_diffhub.errors import InputError
 
+if TYPE_CHECKING:
+    from dask_diffhub.estimators.base import Estimator
+
+# The names of the built-in estimators, for the command line to list without loading them.
 # The first method of a family is its default.
 METHODS = {
     "gaussian": ("repeated", "split", "crossfit", "naive", "sparklie1", "sparklie2"),
@@ -55,11 +59,14 @@ class Settings:
     # Those of the covariates for which the user has said how they enter.
     categorical: tuple[str, ...] = ()
     continuous: tuple[str, ...] = ()
+    # The object that was given as `method`, whose name `method` then holds.
+    estimator: "Estimator | None" = None
 
     def __post_init__(self) -> None:
         require_choice("family", self.family, tuple(METHODS))
-        require_choice(f"method (for the {self.family} family)", self.method, METHODS[self.family])
-        require_choice("target", self.target, TARGETS)
+        if self.estimator is None:
+            require_choice(f"method (for the {self.family} family)", self.method, METHODS[self.family])
+            require_choice("target", self.target, TARGETS)
         if self.transform is not None:
             require_choice("transform", self.transform, TRANSFORMS)
         if both := set(self.categorical) & set(self.continuous):
@@ -73,12 +80,26 @@ class Settings:
             require_count("blocks (an annotation's name, or a block length)", self.blocks, 1)
         _require_penalty("lam", self.lam)
         _require_penalty("lam_v", self.lam_v)
-        if self.target != "precision" and self.method != "repeated":
-            raise InputError(f"target={self.target!r} needs method='repeated', not {self.method!r}.")
+
+    @property
+    def binary(self) -> bool:
+        """Whether the family is that of two-valued data."""
+        return self.family == "ising"
+
+    def options(self) -> dict[str, Any]:
+        """The options of `infer` by name, as plain values."""
+        return {name: getattr(self, name) for name in OPTIONS}
+
+
+OPTIONS = tuple(field.name for field in fields(Settings) if field.name != "estimator")
 
 
 def settings_from(
-    family: str | None = None, method: str | None = None, covariates: Any = None, **options: Any
+    family: str | None = None,
+    method: "str | Estimator | None" = None,
+    target: str | None = None,
+    covariates: Any = None,
+    **options: Any,
 ) -> Settings:
     """From options as users give them: None for a default, and one covariate or several."""
     family = family or "gaussian"
@@ -91,7 +112,11 @@ def settings_from(
         name: int(v) if isinstance(v, Integral) and not isinstance(v, int) else v
         for name, v in options.items()
     }
-    return Settings(family, method or default_method(family), covariates=tuple(names), **options)
+    if method is None or isinstance(method, str):
+        return Settings(family, method or default_method(family), target or TARGETS[0], **options)
+    if isinstance(method, type) or not hasattr(method, "target_for"):
+        raise InputError(f"method must be a name or an instance of dask_diffhub.Estimator; got {method!r}.")
+    return Settings(family, method.name, method.target_for(family, target).name, estimator=method, **options)
 
 
 def _names(option: str, given: Any) -> tuple[str, ...]:

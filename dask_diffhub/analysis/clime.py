@@ -4,11 +4,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from dask.system import CPU_COUNT
+from scipy.sparse import csr_array, vstack
 
-from dask_diffhub.compute.runs import ThreadRun
-from dask_diffhub.compute.shelves import MemoryShelf
-from dask_diffhub.compute.tasks import Record, Task
+from dask_diffhub.compute.scheduler import Scheduler
+from dask_diffhub.compute.tasks import Tasks
 from dask_diffhub.errors import InputError, listed
 from dask_diffhub.solvers.gram import Gram, gram_of
 from dask_diffhub.solvers.lp import dantzig
@@ -18,32 +17,59 @@ _ROWS_A_TASK = 128
 
 
 def clime(data: Any, lam: float) -> np.ndarray:
-    """The d × d array whose row j solves min ‖v‖₁ s.t. ‖R v − e_j‖∞ ≤ lam, not symmetrized or rescaled.
+    """Estimate a sparse inverse of the correlation matrix R, row by row.
 
-    R is the correlation matrix of `data`, which has samples in rows. Raises InputError where a row has
-    no solution, as happens with a small `lam` and fewer samples than genes.
+    Parameters
+    ----------
+    data : array_like
+        Samples in rows and genes in columns.
+    lam : float
+        The tolerance, 0 or more. A larger one gives sparser rows.
+
+    Returns
+    -------
+    ndarray
+        The d × d array whose row j solves min ‖v‖₁ s.t. ‖R v − e_j‖∞ ≤ lam, not symmetrized or rescaled.
+
+    Raises
+    ------
+    InputError
+        Where a row has no solution, as happens with a small `lam` and fewer samples than genes.
+
+    References
+    ----------
+    .. [1] Cai T, Liu W, Luo X (2011). A constrained ℓ1 minimization approach to sparse precision matrix
+       estimation. J Am Stat Assoc 106.
+
+    Examples
+    --------
+    >>> import dask_diffhub as dh
+    >>> dh.clime([[1, 1], [1, -1], [-1, 1], [-1, -1]], lam=0.25)
+    array([[0.75, 0.  ],
+           [0.  , 0.75]])
     """
     if isinstance(lam, bool) or not isinstance(lam, Real) or not 0 <= float(lam) < np.inf:
         raise InputError(f"lam must be a number of 0 or more; got {lam!r}.")
     genes = _standardized(data)
     d, gram = len(genes), gram_of(genes)
     batches = np.array_split(np.arange(d), -(-d // _ROWS_A_TASK))
-    run = ThreadRun(MemoryShelf({}), progress=True, threads=CPU_COUNT)
-    tasks = [Task(f"rows-{batch[0]}", _solve, (gram, batch, d, float(lam))) for batch in batches]
     if genes.shape[1] <= d:
         # Where lam is too small most rows are infeasible, and slow to prove so. One is enough.
         _solve(gram, batches[0][:1], d, float(lam))
-    return np.vstack([run.get(ref)["rows"] for ref in run.stage("Solving the rows", tasks)])
+    tasks = Tasks()
+    shared = tasks.share("correlations", gram)
+    rows = [tasks.add(f"rows-{batch[0]}", _solve, shared, batch, d, float(lam)) for batch in batches]
+    return Scheduler().compute(tasks.add("stack", vstack, rows), "Solving the rows").toarray()
 
 
-def _solve(gram: Gram, batch: np.ndarray, d: int, lam: float) -> Record:
+def _solve(gram: Gram, batch: np.ndarray, d: int, lam: float) -> csr_array:
     solutions = dantzig(gram, unit_rows(batch, d).toarray(), lam)
     if not solutions.solved.all():
         raise InputError(
             f"lam={lam} is too small: the correlation matrix is singular, and the LP of column "
             f"{batch[~solutions.solved][0]} is infeasible."
         )
-    return {"rows": solutions.rows.toarray()}
+    return solutions.rows
 
 
 def _standardized(data: Any) -> np.ndarray:

@@ -1,6 +1,5 @@
 """What a result says about itself, and the fingerprint that tells one analysis from another."""
 
-import dataclasses
 import hashlib
 import json
 from functools import cache
@@ -11,30 +10,19 @@ import numpy as np
 import xarray as xr
 
 from dask_diffhub import __version__
+from dask_diffhub.analysis.pipeline import Analysis, Conclusions
 from dask_diffhub.analysis.result import FORMAT, FORMAT_VERSION
-from dask_diffhub.analysis.scope import Scope
-from dask_diffhub.compute.tasks import Record
-from dask_diffhub.estimators.base import Fit
-from dask_diffhub.inference.evaluation import Testing
+from dask_diffhub.estimators.wording import wording
 from dask_diffhub.preprocessing.blocks import block_labels
-from dask_diffhub.preprocessing.prepare import Prepared
 from dask_diffhub.settings import Settings
 
 
-def attributes(
-    study: xr.Dataset,
-    settings: Settings,
-    prepared: Prepared,
-    scope: Scope,
-    fit: Fit,
-    testing: Testing,
-    reduced: Record,
-    digest: str,
-) -> dict[str, Any]:
+def attributes(analysis: Analysis, conclusions: Conclusions) -> dict[str, Any]:
     """All are plain JSON values, so a stored result has the same as one in memory."""
+    study, prepared, scope, testing = analysis.study, analysis.prepared, analysis.scope, analysis.testing
     x, y = study.attrs["levels"]
-    n_x, n_y = map(len, prepared.groups[:: -1 if prepared.swapped else 1])
-    counts = reduced["reason_counts"]
+    not_estimable = zip(testing.reasons, conclusions.not_estimable, strict=True)
+    digest = input_digest(study, analysis.settings)
     return _plain(
         {
             "format": FORMAT,
@@ -43,22 +31,27 @@ def attributes(
             "levels": [x, y],
             "x": x,
             "y": y,
-            "n_x": n_x,
-            "n_y": n_y,
+            "n_x": prepared.x.n,
+            "n_y": prepared.y.n,
             "genes": scope.d,
             "pairs": scope.count,
             "source": study.attrs["source"],
-            **dataclasses.asdict(settings),
+            **analysis.settings.options(),
             **prepared.record,
-            "fit": fit.details,
-            "studentized": fit.studentized,
+            "method_version": analysis.estimator.version,
+            "tuning": dict(analysis.estimator.tuning),
+            "null_distribution": analysis.estimator.null_distribution,
+            **wording(analysis.estimator, analysis.target, y),
+            "fit": conclusions.fit.details,
+            "studentized": testing.studentized,
             "freedom": prepared.freedom,
             "candidate_level": testing.candidate_level,
             "reasons": testing.reasons,
-            "not_estimable": {text: n for text, n in zip(testing.reasons, counts[1:], strict=True) if n},
-            "notes": [*prepared.notes, *scope.notes, *fit.notes],
+            "not_estimable": {reason: pairs for reason, pairs in not_estimable if pairs},
+            "notes": [*prepared.notes, *scope.notes, *conclusions.fit.notes],
             "left_out": prepared.left_out,
             "input_digest": digest,
+            "fingerprint": _fingerprint(analysis, digest),
             "device": testing.device,
             "versions": _versions(),
         }
@@ -66,7 +59,7 @@ def attributes(
 
 
 def input_digest(study: xr.Dataset, settings: Settings) -> str:
-    """Of the values, names and annotations that the analysis reads."""
+    """A digest of the values, names and annotations that the analysis reads."""
     used = ["node", "sample", "group", *(name for name in settings.covariates if name in study.coords)]
     used += ["library_size"] if settings.transform in ("logcpm", "clr") else []
     labels = [study.attrs["levels"], *(study[name].values.tolist() for name in used)]
@@ -74,12 +67,18 @@ def input_digest(study: xr.Dataset, settings: Settings) -> str:
     return _digest(labels, study["expression"].values)
 
 
-def fingerprint(digest: str, settings: Settings, scope: Scope) -> str:
-    """A release may change the estimator, so work from another one is not resumed."""
-    described = [digest, dataclasses.asdict(settings), scope.set_names, __version__]
+def fingerprint(analysis: Analysis) -> str:
+    """A digest of all that decides the numbers. Only a store with the same one is resumed or returned."""
+    return _fingerprint(analysis, input_digest(analysis.study, analysis.settings))
+
+
+def _fingerprint(analysis: Analysis, of_input: str) -> str:
+    scope = analysis.scope
+    described = [of_input, analysis.settings.options(), scope.set_names, analysis.estimator.identity()]
     pairs = [] if scope.pairs is None else [scope.pairs]
     sets = [] if scope.sets is None else [scope.sets.indices, scope.sets.indptr]
-    return _digest(described, *(array.astype(np.int64) for array in pairs + sets))
+    # The release stands for the steps that all estimators share.
+    return _digest([*described, __version__], *(array.astype(np.int64) for array in pairs + sets))
 
 
 def _digest(described: Any, *arrays: np.ndarray) -> str:

@@ -28,6 +28,7 @@ class Scope:
 
     @property
     def degrees(self) -> np.ndarray:
+        """How many tested pairs each gene is in."""
         if self.pairs is None:
             return np.full(self.d, self.d - 1)
         return np.bincount(self.pairs.ravel(), minlength=self.d)
@@ -36,16 +37,17 @@ class Scope:
     def count(self) -> int:
         return int(self.degrees.sum()) // 2
 
-    def panels(self, side: int) -> list[range]:
+    def gene_ranges(self, side: int) -> list[range]:
+        """The genes in runs of `side`. A tile has its rows in one run and its columns in one."""
         return [range(start, min(start + side, self.d)) for start in range(0, self.d, side)]
 
     def tiles(self, side: int) -> list[Tile]:
-        panels = self.panels(side)
+        ranges = self.gene_ranges(side)
         if self.pairs is None:
-            every = (Tile(rows, columns) for i, rows in enumerate(panels) for columns in panels[i:])
+            every = (Tile(rows, columns) for i, rows in enumerate(ranges) for columns in ranges[i:])
             return [tile for tile in every if tile.rows.start < tile.columns.stop - 1]
         places = pd.DataFrame(self.pairs.T // side).groupby([0, 1]).indices
-        return [Tile(panels[i], panels[j], self.pairs[:, own]) for (i, j), own in sorted(places.items())]
+        return [Tile(ranges[i], ranges[j], self.pairs[:, own]) for (i, j), own in sorted(places.items())]
 
 
 def choose_scope(nodes: pd.Index, left_out: list[dict[str, str]], edges: Any, gene_sets: Any) -> Scope:

@@ -1,14 +1,20 @@
-"""What every estimator is given, and what it hands to the bootstrap and the tests."""
+"""The contract of an estimator: what it declares, what it is given, and what it hands to the tests."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
-from dask_diffhub.compute.tasks import Run
+from dask_diffhub.compute.tasks import Pending, Tasks
+from dask_diffhub.errors import InputError
+from dask_diffhub.estimators.digest import definition_digest
+from dask_diffhub.groups import Group
 from dask_diffhub.inference.tiles import Tile, TileEstimates
 from dask_diffhub.settings import Settings
+from dask_diffhub.targets import PRECISION, Target
 
 # With more genes than this, the data that tasks share and the result's matrices are kept in float32.
 LARGE_GENES = 4096
@@ -21,50 +27,215 @@ def batch_genes(d: int) -> int:
 
 @dataclass(frozen=True)
 class Problem:
-    """Two checked groups with samples in rows: finite, with no constant or duplicated feature.
+    """What an estimator is given: checked groups, with no constant or duplicated gene, and what to estimate.
 
-    The groups and their rows come in an order that does not depend on how the user gave them, and
-    the sign of Δ is put right afterwards, so a model may treat `x` (the larger group) and `y`
-    differently. Gaussian data is centred within each group; Ising data is coded ±1.
+    Attributes
+    ----------
+    groups : tuple of Group
+        The larger group first. The order of the groups and of their samples does not depend on how the
+        user gave them, so an estimator may treat the first differently. Each group's ``label`` and ``sign``
+        say whether it is X or Y.
+    settings : Settings
+        The options of `infer`, such as ``seed`` and ``lam``.
+    target : Target
+        The quantity whose change is asked for.
+    names : list of str
+        The genes' names, for messages.
+    wanted : ndarray of bool
+        Which genes lie on a pair that is tested.
+    gene_ranges : list of range
+        The genes in consecutive runs. A tile has its rows in one run and its columns in one.
+    blocks : ndarray of int or None
+        The block of each sample, group after group, numbered from 0. None for independent samples.
     """
 
-    x: np.ndarray
-    y: np.ndarray
+    groups: tuple[Group, Group]
     settings: Settings
-    # Genes in consecutive ranges. A tile's rows lie in one panel and its columns in one.
-    panels: list[range]
-    # Which genes lie on an edge that is tested.
-    wanted: np.ndarray
-    # For messages.
+    target: Target
     names: list[str]
-    # The block of each row of x and then of y, numbered from 0. None for independent samples.
+    wanted: np.ndarray
+    gene_ranges: list[range]
     blocks: np.ndarray | None = None
-    # The degrees of freedom that each group's mean and covariates took, in samples. Gaussian data is
-    # already scaled up, so that its second moments are unbiased.
-    spent: tuple[int, int] = (1, 1)
+
+    @property
+    def d(self) -> int:
+        """The number of genes."""
+        return len(self.names)
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The number of samples in each group."""
+        return self.groups[0].n, self.groups[1].n
+
+    @property
+    def signs(self) -> tuple[int, int]:
+        """The sign with which each group enters Δ."""
+        return self.groups[0].sign, self.groups[1].sign
+
+    @property
+    def blocks_by_group(self) -> list[np.ndarray | None]:
+        """The blocks of each group's samples."""
+        return [None, None] if self.blocks is None else list(np.split(self.blocks, self.sizes[:1]))
+
+
+@dataclass(frozen=True)
+class FitSummary:
+    """What a fit chose or met, for the result to record.
+
+    Parameters
+    ----------
+    details : dict, optional
+        Values that fit into JSON, such as a cross-validated λ. They become the attribute ``fit``.
+    notes : tuple of str, optional
+        Sentences for the verdict.
+    """
+
+    details: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A fitted model, as a recipe for the estimates of any tile.
+    """A recipe for the estimates of any tile of pairs.
 
-    A worker calls `estimate(tile, *inputs(tile))`, with each `Ref` replaced by its record.
+    Parameters
+    ----------
+    estimate : callable
+        A worker calls ``estimate(tile, *inputs(tile))`` and gets the tile's `TileEstimates`.
+    inputs : callable, optional
+        Gives the further arguments for a tile. A task among them is replaced by its value.
+    summary : FitSummary, optional
+        Or the task that returns one.
+    scored : tuple of int, optional
+        How many samples of each group have scores, where not all do. It cannot be combined with blocks.
     """
 
     estimate: Callable[..., TileEstimates]
-    inputs: Callable[[Tile], tuple[Any, ...]]
-    # What the fit chose or met, such as λ. Stored with the result, so it must fit into JSON.
-    details: dict[str, Any] = field(default_factory=dict)
-    # Sentences for the verdict.
-    notes: tuple[str, ...] = ()
-    # Why a pair may be not estimable. `TileEstimates.reason` counts these from 1.
-    reasons: tuple[str, ...] = ()
-    # The paper's methods compare Δ itself, not z, with the bootstrap's maximum. Their
-    # scores must be in the units of Δ.
-    studentized: bool = True
-    # How many samples of x and of y have scores, where not all do. Not for blocks.
+    inputs: Callable[[Tile], tuple[Any, ...]] = lambda tile: ()
+    summary: FitSummary | Pending = field(default_factory=FitSummary)
     scored: tuple[int, int] | None = None
 
 
-class Model(Protocol):
-    def __call__(self, problem: Problem, run: Run) -> Fit: ...
+class Estimator(ABC):
+    """A way to estimate Δ, which `infer` and `simulate` take as a method.
+
+    An estimator gives each pair's estimate and each sample's score, its term in the estimate's error.
+    The bootstrap, the tests, the store and the report follow from those. A subclass sets the attributes
+    below and defines `fit`. Where Δ is the difference of two estimates that each see one group, subclass
+    `GroupwiseEstimator`, which needs no tasks.
+
+    Attributes
+    ----------
+    name : str
+        Recorded as the result's ``method``. The name of the class by default.
+    version : int, default 1
+        Raise it whenever the numbers change. A store that another version wrote is never resumed or returned.
+    description : str
+        Completes "we estimated the change by ..." in the report.
+    citations : tuple of str
+        Full references, for the report.
+    targets : tuple of Target
+        The quantities that it can estimate, the usual one first. Each names its family of data.
+    options : tuple of str
+        Which of the options ``lam``, ``lam_v`` and ``repeats`` it reads. The others are refused.
+    takes_blocks : bool, default True
+        Whether its standard errors hold for dependent samples. If not, ``blocks`` is refused.
+    most_genes : int, optional
+        More genes than this are refused.
+    null_distribution : str, default "multipliers"
+        What calibrates its family-wise tests: the multiplier bootstrap of its scores.
+    studentized : bool, default True
+        Whether z is compared with the null distribution. If not, Δ itself is, and the scores must be
+        in the units of Δ.
+    reasons : tuple of str
+        Why a pair may be not estimable. ``TileEstimates.reason`` counts these from 1.
+
+    See Also
+    --------
+    GroupwiseEstimator : The short way to write one, with an example.
+    """
+
+    name: str
+    version: int = 1
+    description: str = "an estimator of our own"
+    citations: tuple[str, ...] = ()
+    targets: tuple[Target, ...] = (PRECISION,)
+    options: tuple[str, ...] = ()
+    takes_blocks: bool = True
+    most_genes: int | None = None
+    null_distribution: str = "multipliers"
+    studentized: bool = True
+    reasons: tuple[str, ...] = ()
+
+    def __init_subclass__(cls) -> None:
+        # A variant that inherited its parent's name would pass for the parent in results and reports.
+        cls.name = vars(cls).get("name", cls.__name__)
+
+    @property
+    def tuning(self) -> Mapping[str, Any]:
+        """The constants that decide its numbers. By default, the object's numbers and strings."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Real | str)}
+
+    def check(self, problem: Problem) -> None:  # noqa: B027
+        """Raise InputError for a problem that this estimator cannot take. It is called before any work.
+
+        Parameters
+        ----------
+        problem : Problem
+            It meets the needs that the attributes declare.
+        """
+
+    @abstractmethod
+    def fit(self, problem: Problem, tasks: Tasks) -> Fit:
+        """Lay out the work of the fit as tasks, without running it.
+
+        Parameters
+        ----------
+        problem : Problem
+            The groups and the options.
+        tasks : Tasks
+            ``tasks.share(name, value)`` puts data into the graph, and ``tasks.add(name, function, *args)``
+            adds a call. Both return a stand-in that later tasks take as an argument.
+
+        Returns
+        -------
+        Fit
+            How to get the estimates of a tile from those tasks.
+        """
+
+    def identity(self) -> dict[str, Any]:
+        """Describe what decides this estimator's numbers, for the fingerprint of a store.
+
+        Returns
+        -------
+        dict
+            The name, version and tuning, and a digest of what a user's own class and object define.
+        """
+        own = definition_digest(self)
+        return {"name": self.name, "version": self.version, "tuning": dict(self.tuning), "code": own}
+
+    def target_for(self, family: str, name: str | None = None) -> Target:
+        """Find one of this estimator's targets.
+
+        Parameters
+        ----------
+        family : str
+            The family of the data.
+        name : str, optional
+            The target's name. Left out, it is the estimator's first target for the family.
+
+        Returns
+        -------
+        Target
+            The target. InputError is raised if the estimator has none such.
+        """
+        offered = {target.name: target for target in self.targets if target.family == family}
+        if not offered:
+            families = " or ".join(dict.fromkeys(repr(target.family) for target in self.targets))
+            raise InputError(f"method={self.name!r} needs family={families}, not {family!r}.")
+        if name is not None and name not in list(offered):
+            raise InputError(
+                f"target={name!r} does not apply to method={self.name!r}, which estimates "
+                f"{' or '.join(map(repr, offered))}. Choose another target or another method."
+            )
+        return offered[name or next(iter(offered))]

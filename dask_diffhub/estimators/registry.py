@@ -1,20 +1,53 @@
-"""The models by method name. Each is imported when first used, as some bring heavy libraries."""
+"""Finds the estimator that the settings name, and refuses what it declares that it cannot do."""
 
 from importlib import import_module
 
-from dask_diffhub.estimators.base import Model
+from dask_diffhub.errors import InputError
+from dask_diffhub.estimators.base import Estimator, Problem
+from dask_diffhub.settings import Settings, require_choice
 
-_HOMES = {
-    "repeated": "default.repeated:fit",
-    "split": "paper.split:fit_split",
-    "crossfit": "paper.split:fit_crossfit",
-    "naive": "paper.naive:fit",
-    "nodewise": "markov.nodewise:fit",
-    "sparklie1": "markov.sparklie:fit_one_step",
-    "sparklie2": "markov.sparklie:fit_double_selection",
+# Each is imported when it is first used, as some bring heavy libraries.
+_CLASSES = {
+    "repeated": "default.repeated:Repeated",
+    "split": "paper.split:Split",
+    "crossfit": "paper.split:Crossfit",
+    "naive": "paper.naive:Naive",
+    "nodewise": "markov.nodewise:Nodewise",
+    "sparklie1": "markov.sparklie:OneStep",
+    "sparklie2": "markov.sparklie:DoubleSelection",
 }
+# The options of `infer` that only some estimators read.
+_OWN_OPTIONS = ("lam", "lam_v", "repeats")
+_NULL_DISTRIBUTIONS = ("multipliers",)
 
 
-def model_for(method: str) -> Model:
-    module, function = _HOMES[method].split(":")
-    return getattr(import_module(f"dask_diffhub.estimators.{module}"), function)
+def built_in(name: str) -> Estimator:
+    module, class_name = _CLASSES[name].split(":")
+    return getattr(import_module(f"dask_diffhub.estimators.{module}"), class_name)()
+
+
+def estimator_for(settings: Settings) -> Estimator:
+    """The user's own object or a built-in one. Raises InputError for options that it does not take."""
+    estimator = built_in(settings.method) if settings.estimator is None else settings.estimator
+    method = f"method={estimator.name!r}"
+    require_choice(f"null_distribution of {method}", estimator.null_distribution, _NULL_DISTRIBUTIONS)
+    estimator.target_for(settings.family, settings.target)
+    for option in _OWN_OPTIONS:
+        if getattr(settings, option) is not None and option not in estimator.options:
+            takes = f", which takes only {' and '.join(estimator.options)}" if estimator.options else ""
+            raise InputError(f"{option} does not apply to {method}{takes}. Leave it out.")
+    if settings.blocks is not None and not estimator.takes_blocks:
+        raise InputError(
+            f"blocks does not apply to {method}, which needs independent samples. Use the default method."
+        )
+    return estimator
+
+
+def require_suitable(estimator: Estimator, problem: Problem) -> None:
+    """Raises InputError for data that the estimator cannot take."""
+    if estimator.most_genes is not None and problem.d > estimator.most_genes:
+        raise InputError(
+            f"method={estimator.name!r} takes at most {estimator.most_genes:,} genes; here are "
+            f"{problem.d:,}. Use the default method, or choose genes with --most-variable or --genes."
+        )
+    estimator.check(problem)

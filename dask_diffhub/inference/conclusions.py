@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from dask_diffhub.compute.tasks import Record
 from dask_diffhub.inference.bootstrap import EXCESS_OVER, excess
 from dask_diffhub.inference.calibration import JointNull, q_values, step_down
-from dask_diffhub.inference.evaluation import EDGE
+from dask_diffhub.inference.evaluation import EDGE, Record
 from dask_diffhub.inference.reduction import RANKS, centre_and_scale, root
 
 STATISTICS = (*(f"rank {rank}" for rank in RANKS), "excess")

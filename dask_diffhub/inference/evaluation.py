@@ -8,11 +8,12 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr, ndtri, stdtr
 
-from dask_diffhub.compute.shelves import ANNEX, MATRIX, ORIGIN
-from dask_diffhub.compute.tasks import Record
+from dask_diffhub.compute.tasks import Blocks
 from dask_diffhub.inference.bootstrap import Observed, bootstrap_tile
 from dask_diffhub.inference.devices import array_library
 from dask_diffhub.inference.tiles import Tile, TileEstimates
+
+Record = dict[str, np.ndarray]
 
 # The symmetric matrices of a result, and their values where a pair is not tested or not estimable.
 MATRICES: dict[str, Any] = {
@@ -31,8 +32,6 @@ EDGE = "edge_"
 class Testing:
     """What all tiles of an analysis are tested by."""
 
-    # The model's first group is the user's Y.
-    swapped: bool
     studentized: bool
     freedom: float | None
     # Pairs with a p-value up to this are listed as candidates.
@@ -50,7 +49,7 @@ def candidate_level(pairs: int) -> float:
 
 def evaluate_tile(
     tile: Tile, testing: Testing, draws: Record, estimate: Callable[..., TileEstimates], *inputs: Any
-) -> Record:
+) -> tuple[Record, Blocks]:
     """`draws` holds the multipliers and the gene sets, if there are any."""
     tile = replace(tile, xp=array_library(testing.device))
     estimates = estimate(tile, *inputs)
@@ -59,28 +58,24 @@ def evaluate_tile(
     reason[(reason == 0) & ~sound] = len(testing.reasons)
     columns = _columns(estimates, reason == 0, testing) | {"reason": reason}
     observed = _observed(columns, estimates, testing)
-    record = {ORIGIN: np.array([tile.rows.start, tile.columns.start])}
-    record |= {MATRIX + name: _block(tile, columns[name], empty) for name, empty in MATRICES.items()}
+    blocks = {name: _block(tile, columns[name], empty) for name, empty in MATRICES.items()}
 
     listed = columns["p_value"] <= testing.candidate_level
-    table = {name: columns[name] for name in ("delta", "se", "p_value")} | _extras(estimates, testing.swapped)
+    table = {name: columns[name] for name in ("delta", "se", "p_value")} | estimates.extras
     table |= {"a": tile.pairs[0].astype(np.int32), "b": tile.pairs[1].astype(np.int32)}
     table["strength"] = observed.strength.astype(np.float32)
-    record |= {EDGE + name: values[listed] for name, values in table.items()}
+    record = {EDGE + name: values[listed] for name, values in table.items()}
     record["reason_counts"] = np.bincount(reason, minlength=len(testing.reasons) + 1)
     if "multipliers" in draws:
         sets = _gene_sets(draws)
         record |= bootstrap_tile(
             tile, estimates, observed, draws["multipliers"], testing.largest_degree, sets
         )
-        # All that the panel of its columns reads.
-        record |= {ANNEX + key: record.pop(key) for key in ("column_excess", "column_largest")}
-        record[ANNEX + "floor"] = record["floor"]
-    return record
+    return record, Blocks(tile.rows.start, tile.columns.start, blocks)
 
 
 def _columns(estimates: TileEstimates, estimable: np.ndarray, testing: Testing) -> Record:
-    delta = np.where(estimable, -estimates.delta if testing.swapped else estimates.delta, np.nan)
+    delta = np.where(estimable, estimates.delta, np.nan)
     se = np.where(estimable, estimates.se, np.nan)
     if testing.freedom is not None:
         # Sums over few blocks, centred on their own mean, fall short of the variance by this much.
@@ -98,11 +93,6 @@ def _observed(columns: Record, estimates: TileEstimates, testing: Testing) -> Ob
     if not testing.studentized:
         strength, spread = strength * columns["se"], estimates.score_norm
     return Observed(np.where(columns["estimable"], strength, 0), np.where(columns["estimable"], spread, 0))
-
-
-def _extras(estimates: TileEstimates, swapped: bool) -> Record:
-    other = {"_x": "_y", "_y": "_x"} if swapped else {}
-    return {name[:-2] + other.get(name[-2:], name[-2:]): v for name, v in estimates.extras.items()}
 
 
 def _block(tile: Tile, values: np.ndarray, empty: Any) -> np.ndarray:

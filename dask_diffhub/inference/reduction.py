@@ -4,17 +4,18 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dask_diffhub.compute.tasks import Record
 from dask_diffhub.inference import rankings
-from dask_diffhub.inference.evaluation import EDGE
+from dask_diffhub.inference.evaluation import EDGE, Record
 
 # A hub shows as many moderately large statistics, so a gene's r-th largest is calibrated for each of these.
 RANKS = (1, 2, 3, 5, 8)
 _POINTS = ("point_draw", "point_strength", "point_value")
 
 
-def reduce_panel(panel: range, in_row: list[Record], in_column: list[Record]) -> Record:
-    """From the tiles in a panel's row, which also give what belongs to no gene, and its column's annexes."""
+def reduce_panel(panel: range, row: Iterable[Record], column: Iterable[Record]) -> Record:
+    """From the tiles in a panel's row, which also give what belongs to no gene, and those in its column."""
+    in_row = list(row)
+    in_column = [{key: tile[key] for key in ("floor", "column_excess", "column_largest")} for tile in column]
     tiles = in_row + in_column
     record = _merge_pairs(in_row) if in_row else {}
     if "floor" not in tiles[0]:
@@ -24,8 +25,8 @@ def reduce_panel(panel: range, in_row: list[Record], in_column: list[Record]) ->
     largest = np.concatenate([tile[f"{side}_largest"] for tile, side in sides])
     floor, draws = max(tile["floor"][0] for tile in tiles), excess.shape[1] - 1
     ranked = np.full((len(RANKS), draws), floor)
-    for row, (cells, values) in zip(ranked, rankings.rth_largest(largest, RANKS), strict=True):
-        np.maximum.at(row, cells % draws, values)
+    for maxima, (cells, values) in zip(ranked, rankings.rth_largest(largest, RANKS), strict=True):
+        np.maximum.at(maxima, cells % draws, values)
     centre, scale = centre_and_scale(root(excess))
     scores = (root(excess[:, 1:]) - centre[:, None]) / scale[:, None]
     return record | {

@@ -73,12 +73,12 @@ class TileEstimates:
 
     delta: np.ndarray
     se: np.ndarray
-    # For a strip of the pairs, each sample's term in the estimate's error: pairs × samples (X's, then
-    # Y's), float32 and finite. The terms need not be centred, and each pair's may have any scale.
+    # For a strip of the pairs, each sample's term in the estimate's error: pairs × samples (group after
+    # group), float32 and finite. The terms need not be centred, and each pair's may have any scale.
     scores: Callable[[Strip], Any]
     # The norm of each pair's scores, once centred within each group and summed within blocks.
     score_norm: np.ndarray
     # 0 for an estimable pair, else the number of its reason. None if all are estimable.
     reason: np.ndarray | None = None
-    # Further columns for the table of edges. Names that end in _x and _y follow their group.
+    # Further columns for the table of edges, such as pcor_x and pcor_y.
     extras: dict[str, np.ndarray] = field(default_factory=dict)

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from dask_diffhub.errors import InputError, counted, listed
+from dask_diffhub.groups import Group
 from dask_diffhub.preprocessing import (
     blocks,
     compositions,
@@ -22,11 +23,10 @@ from dask_diffhub.settings import LEAST_SAMPLES, Settings
 
 @dataclass(frozen=True)
 class Prepared:
-    # The larger group first. `swapped` says that this is Y.
-    groups: tuple[np.ndarray, np.ndarray]
-    swapped: bool
+    # The larger group first, whichever label it has.
+    groups: tuple[Group, Group]
+    # The block of each sample, in the order of `groups`.
     blocks: np.ndarray | None
-    spent: tuple[int, int]
     # Of Student's t, where blocks make z less than normal.
     freedom: float | None
     nodes: pd.Index
@@ -40,6 +40,14 @@ class Prepared:
     means: tuple[np.ndarray, np.ndarray]
     # What was decided from the data, for the result's attributes.
     record: dict[str, Any]
+
+    @property
+    def x(self) -> Group:
+        return next(group for group in self.groups if group.label == "x")
+
+    @property
+    def y(self) -> Group:
+        return next(group for group in self.groups if group.label == "y")
 
 
 @dataclass
@@ -123,14 +131,15 @@ def prepare(study: xr.Dataset, settings: Settings) -> Prepared:
         )
     variances = [screening.sums_of_squares(values) / len(values) for values in centred]
 
-    swapped = _comes_first(*centred[::-1])
-    first, second = (_by_name(group, study) for group in panel.groups[:: -1 if swapped else 1])
+    order = (1, 0) if _comes_first(*centred[::-1]) else (0, 1)
+    first, second = (_by_name(panel.groups[place], study) for place in order)
     numbers = None if labels is None else pd.factorize(labels[np.concatenate([first.rows, second.rows])])[0]
     return Prepared(
-        groups=(first.values, second.values),
-        swapped=swapped,
+        groups=(
+            Group("xy"[order[0]], first.values, first.spent + first.spent_in_blocks),
+            Group("xy"[order[1]], second.values, second.spent + second.spent_in_blocks),
+        ),
         blocks=numbers,
-        spent=(first.spent + first.spent_in_blocks, second.spent + second.spent_in_blocks),
         freedom=freedom,
         nodes=panel.nodes,
         variance_ratio=variances[1] / variances[0],

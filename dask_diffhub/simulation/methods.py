@@ -41,25 +41,25 @@ def built_in(name: str, family: str) -> Method:
 
 
 def load_estimator(method: str) -> None:
-    from dask_diffhub.estimators.registry import model_for
+    from dask_diffhub.estimators.registry import built_in
 
     for module in ("analysis.infer", "inference.nodes"):
         import_module(f"dask_diffhub.{module}")
-    model_for(method)
+    built_in(method)
 
 
 def _infer(name: str, settings: Callable[..., Settings], data: Simulated, seed: int, **options: Any) -> Any:
     from dask_diffhub.analysis.infer import infer_in_loop
     from dask_diffhub.data.study import from_groups
 
-    model: Any = None
+    estimator: Any = None
     if name in _KLIEP:
-        from dask_diffhub.estimators.markov.sparklie import fit_naive, fit_oracle
+        from dask_diffhub.estimators.markov.sparklie import KliepNaive, KliepOracle
 
-        model = fit_naive if name == "kliep_naive" else partial(fit_oracle, delta=data.delta)
+        estimator = KliepNaive() if name == "kliep_naive" else KliepOracle(data.delta)
     # The design says what the rows are, so dependent ones can be studied too.
     return infer_in_loop(
-        from_groups(data.x, data.y), settings(seed=seed, independent=True, **options), model=model
+        from_groups(data.x, data.y), settings(seed=seed, independent=True, estimator=estimator, **options)
     )
 
 

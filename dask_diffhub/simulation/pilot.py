@@ -48,7 +48,7 @@ def pilot_design(table: Any, folder: Path) -> Design:
     if study.sizes["node"] > MOST_GENES:
         raise InputError(f"[data] has over {MOST_GENES:,} genes. Choose some with genes or most_variable.")
     prepared = prepare(study, settings)
-    rows = prepared.groups[prepared.swapped]
+    rows = prepared.x.values
     covariance = shrunk_correlation(rows)
     pilot = Pilot(networks.inverse(covariance), covariance, [str(name) for name in prepared.nodes])
     # Rounded, so that another machine's last digits do not make it another study.

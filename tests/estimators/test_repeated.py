@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import dask_diffhub as dh
-from dask_diffhub.estimators.default.repeated import FOLDS, folds
+from dask_diffhub.estimators.default.repeated import folds
 from dask_diffhub.inference.bootstrap import multipliers
 from dask_diffhub.simulation import networks
 from dask_diffhub.solvers import gram
@@ -18,7 +18,7 @@ def test_agrees_with_the_dense_version(d, n_x, n_y):
     y[:, 7] *= 20
     x[0, 2] = 5
     result = dh.infer(x, y, seed=5, draws=200, repeats=2 if d == 8 else 1)
-    delta, se, scores = dense.estimate(x, y, folds(5, result.attrs["fit"]["repeats"], n_x, n_y, None))
+    delta, se, scores = dense.estimate(x, y, folds(5, result.attrs["fit"]["repeats"], 4, (n_x, n_y), None))
     np.testing.assert_allclose(upper(result["se"]), upper(se), rtol=1e-5)
     np.testing.assert_allclose(upper(result["z"]), upper(delta / se), atol=1e-5)
     null = dense.null_draws(scores, multipliers(5, 200, n_x, n_y, None))
@@ -34,9 +34,9 @@ def test_the_answer_is_the_same_without_forming_the_covariance(monkeypatch):
 
 def test_folds_keep_blocks_whole_and_spread_each_group():
     blocks = np.repeat(np.arange(40), 3)
-    for assigned in folds(0, 3, 48, 72, blocks):
+    for assigned in folds(0, 3, 4, (48, 72), blocks):
         assert (np.ptp(assigned.reshape(40, 3), axis=1) == 0).all()
-        assert np.bincount(assigned[:48]).tolist() == [48 // FOLDS] * FOLDS
+        assert np.bincount(assigned[:48]).tolist() == [12] * 4
 
 
 def test_errors_and_power_are_no_worse_than_the_reference(shared):

@@ -13,14 +13,14 @@ import dask_diffhub as dh
 from dask_diffhub.analysis.infer import infer_in_loop
 from dask_diffhub.analysis.plan import Plan
 from dask_diffhub.data.study import from_groups
-from dask_diffhub.estimators.base import Fit
+from dask_diffhub.estimators.base import Estimator, Fit
 from dask_diffhub.inference import tiles
 from dask_diffhub.inference.bootstrap import multipliers
 from dask_diffhub.inference.calibration import JointNull
 from dask_diffhub.inference.reduction import RANKS
 from dask_diffhub.inference.scores import score_norms
 from dask_diffhub.inference.tiles import TileEstimates
-from dask_diffhub.settings import Settings
+from dask_diffhub.settings import settings_from
 from tests import dense
 from tests.samples import regulated, unchanged, upper
 
@@ -28,7 +28,7 @@ N_X, N_Y, DRAWS = 50, 40, 300
 
 
 @dataclass
-class Known:
+class Known(Estimator):
     z: np.ndarray
     scores: np.ndarray
 
@@ -41,6 +41,9 @@ class Known:
         scores = factors[:, :, None] * factors[:, None]
         return cls(z + z.T, np.concatenate([group - group.mean(0) for group in np.split(scores, [N_X])]))
 
+    def fit(self, problem, tasks):
+        return Fit(self.estimate)
+
     def estimate(self, tile):
         scores = self.scores[:, *tile.pairs].T.astype(np.float32)
         z = self.z[tile.pairs]
@@ -52,10 +55,8 @@ class Known:
         study = from_groups(*unchanged(0, len(self.z), N_X, N_Y))
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(Plan, "side", side)
-            settings = Settings(draws=DRAWS, independent=True)
-            return infer_in_loop(
-                study, settings, model=lambda *_: Fit(self.estimate, lambda _: ()), **options
-            )
+            settings = settings_from(method=self, draws=DRAWS, independent=True)
+            return infer_in_loop(study, settings, **options)
 
     @property
     def null(self):

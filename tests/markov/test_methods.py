@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import dask_diffhub as dh
 from dask_diffhub.analysis.plan import Plan
-from dask_diffhub.estimators.markov import pairs
+from dask_diffhub.estimators import pairwise
 from dask_diffhub.simulation import ising, networks
 
 every_method = pytest.mark.parametrize("method", ["nodewise", "sparklie1", "sparklie2"])
@@ -96,8 +96,8 @@ def test_tiles_batches_and_chosen_edges_do_not_matter(method, monkeypatch):
     for pair in [(4, 5), (0, 11)]:
         assert chosen["z"].loc[pair] == pytest.approx(whole["z"].loc[pair].item(), abs=1e-5)
     monkeypatch.setattr(Plan, "side", 5)
-    monkeypatch.setattr(pairs, "_BATCH", 3 * 900)
-    monkeypatch.setattr(pairs, "_KEPT", 7 * 900)
+    monkeypatch.setattr(pairwise, "_BATCH", 3 * 900)
+    monkeypatch.setattr(pairwise, "_KEPT", 7 * 900)
     assert_same(infer(data.x, data.y, method), whole)
 
 

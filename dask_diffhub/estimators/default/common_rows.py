@@ -3,40 +3,37 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from dask_diffhub.estimators.default.tuning import Tuning
 from dask_diffhub.solvers import least_squares
 from dask_diffhub.solvers.gram import DenseGram, GeneGram, gram_of
 from dask_diffhub.solvers.lp import dantzig
 from dask_diffhub.solvers.supports import Supports, spread_rows, unit_rows
 
-# A gene whose residual scale is below this is solved again, with a tolerance that follows its scale.
-_WELL_PREDICTED = 0.9
-_CLEAR_T = 4
-_HALVED_T = 2.5
+
+def default_tolerance(d: int, n: float, tuning: Tuning) -> float:
+    """It is lower where samples abound, but only for few genes: under the noise, rows stop being sparse."""
+    most = tuning.common_tolerance
+    return float(np.clip(2 * np.sqrt(d / n), most * (1 - 64 / d), most) * np.sqrt(np.log(d) / n))
 
 
-def default_tolerance(d: int, n: float) -> float:
-    """Lower where samples abound, in small panels only: under the noise, rows stop being sparse."""
-    return float(np.clip(2 * np.sqrt(d / n), 1.2 * (1 - 64 / d), 1.2) * np.sqrt(np.log(d) / n))
-
-
-def common_rows(data: np.ndarray, genes: np.ndarray, lam: float, n: float) -> csr_array:
+def common_rows(data: np.ndarray, genes: np.ndarray, lam: float, n: float, tuning: Tuning) -> csr_array:
     """The rows of `genes`. `data` is genes × samples with unit variances, worth n independent samples."""
     gram = gram_of(data)
     identity = unit_rows(genes, len(data))
-    fits = _SupportFits(gram, identity - _coefficients(gram, identity, lam, n), genes, n)
+    fits = _SupportFits(gram, identity - _coefficients(gram, identity, lam, n, tuning), genes, n)
     if isinstance(gram, DenseGram) and least_squares.is_affordable(len(data), n):
-        return _towards_least_squares(gram.matrix, fits.reweighted(), genes, n)
-    return fits.relaxed()
+        return _towards_least_squares(gram.matrix, fits.reweighted(tuning.halved_t), genes, n)
+    return fits.relaxed(tuning.clear_t)
 
 
-def _coefficients(gram: GeneGram, identity: csr_array, lam: float, n: float) -> csr_array:
+def _coefficients(gram: GeneGram, identity: csr_array, lam: float, n: float, tuning: Tuning) -> csr_array:
     """min ‖β‖₁ s.t. |R β − R e_j| ≤ λ σ_j off the diagonal: first with σ_j = 1, then with the fit's."""
     correlations = gram.times(identity)
     tolerance = np.where(identity.toarray(), np.inf, lam)
     first = dantzig(gram, correlations, tolerance, n / 2).rows
     rows = identity - first
     scale = np.sqrt(np.maximum(np.vecdot(gram.times(rows), rows.toarray()), 1e-12))
-    again = np.flatnonzero(scale <= _WELL_PREDICTED)
+    again = np.flatnonzero(scale <= tuning.well_predicted)
     if not len(again):
         return first
     second = dantzig(gram, correlations[again], tolerance[again] * scale[again, None], n / 2)
@@ -59,16 +56,16 @@ class _SupportFits:
         # Each predictor's variance given the other predictors.
         self._own_variance = 1 / (diagonal * left)
 
-    def relaxed(self) -> csr_array:
+    def relaxed(self, clear_t: float) -> csr_array:
         """Takes the shrinkage off the entries whose |t| is clear. Refitting the others would cost power."""
-        supports, clear = self._supports, self._free & (self._t_squared > _CLEAR_T**2)
+        supports, clear = self._supports, self._free & (self._t_squared > clear_t**2)
         gradient = (supports.moments @ supports.values[:, :, None])[:, :, 0]
         return supports.with_values(supports.values - supports.solve(gradient, clear))
 
-    def reweighted(self) -> csr_array:
-        """A ridge that leaves t⁴ / (t⁴ + 2.5⁴) of each entry, for the low λ that lets in much noise."""
+    def reweighted(self, halved_t: float) -> csr_array:
+        """A ridge that leaves t⁴ / (t⁴ + halved_t⁴) of each entry, for the low λ that lets in much noise."""
         supports = self._supports
-        ridge = self._own_variance * (_HALVED_T**2 / np.maximum(self._t_squared, 1e-3)) ** 2
+        ridge = self._own_variance * (halved_t**2 / np.maximum(self._t_squared, 1e-3)) ** 2
         return supports.with_values(
             self._own - supports.solve(supports.moments[self._own], self._free, ridge)
         )

@@ -5,26 +5,21 @@ One pair's own fourth moment is too noisy to say. Samples that are extreme in ma
 
 import numpy as np
 
-# One wild sample should not silence the pairs that it does not touch.
-_LARGEST_RADIUS = 12.0
-# About what normal data gives in a small panel, where a gene is a part of its own radius.
-_CHANCE = 0.1
-# A squared residual is wild beyond five standard deviations.
-_WILD = 25
+from dask_diffhub.estimators.default.tuning import Tuning
 
 
-def radii(group: np.ndarray) -> np.ndarray:
+def radii(group: np.ndarray, tuning: Tuning) -> np.ndarray:
     """Each sample's mean squared standardized value, from centred samples × genes."""
     squares = group**2
-    return np.minimum(squares @ (1 / squares.mean(0)) / group.shape[1], _LARGEST_RADIUS)
+    return np.minimum(squares @ (1 / squares.mean(0)) / group.shape[1], tuning.largest_radius)
 
 
-def inflation(squares: np.ndarray, radii: np.ndarray) -> np.ndarray:
+def inflation(squares: np.ndarray, radii: np.ndarray, tuning: Tuning) -> np.ndarray:
     """For each row of squared residuals, how much more they fall on samples of large radius. At least 1."""
-    return np.maximum(squares @ radii / squares.sum(1) / radii.mean() - _CHANCE, 1)
+    return np.maximum(squares @ radii / squares.sum(1) / radii.mean() - tuning.chance_inflation, 1)
 
 
-def wild_share(squares: np.ndarray) -> np.ndarray:
+def wild_share(squares: np.ndarray, tuning: Tuning) -> np.ndarray:
     """For each row of squared residuals, by what share its inverse variance would move without wild samples.
 
     One wild value shrinks a gene's whole row of the precision matrix, and its scores with it, so the
@@ -32,5 +27,5 @@ def wild_share(squares: np.ndarray) -> np.ndarray:
     """
     ordinary = squares.shape[1] - 1 - squares.shape[1] // 100
     usual = np.partition(squares, ordinary)[:, :ordinary].mean(1, keepdims=True)
-    excess = np.maximum(squares - _WILD * usual, 0)
+    excess = np.maximum(squares - tuning.wild_square * usual, 0)
     return np.linalg.norm(excess, axis=1) / (squares - excess).sum(1)

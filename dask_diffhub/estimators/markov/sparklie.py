@@ -1,160 +1,213 @@
 """SparKLIE: Δ from the ratio of the groups' densities, with no estimate of either network.
 
 After Kim, Liu and Kolar, "Two-sample inference for high-dimensional Markov networks" (JRSS B, 2021).
-Binary data takes their KLIEP loss, which reweights X to resemble Y. With Gaussian statistics those
-weights can have infinite variance without any sign of it in the sample, so there the same steps use
-the logistic regression of the group on the statistics, which has the same Δ and bounded weights.
+Binary data takes their KLIEP loss, which reweights the larger group to resemble the smaller. With Gaussian
+statistics those weights can have infinite variance without any sign of it in the sample, so there the same
+steps use the logistic regression of the group on the statistics, which has the same Δ and bounded weights.
 """
 
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from dask_diffhub.compute.tasks import Record, Run, Task
-from dask_diffhub.errors import InputError, listed
-from dask_diffhub.estimators.base import Fit, Problem
-from dask_diffhub.estimators.markov.pairs import Batch, estimate_tile, refuse_tuning, writable
+from dask_diffhub.compute.tasks import Tasks
+from dask_diffhub.errors import listed
+from dask_diffhub.estimators.base import Estimator, Fit, FitSummary, Problem
+from dask_diffhub.estimators.citations import KIM_LIU_KOLAR
+from dask_diffhub.estimators.markov import writable
+from dask_diffhub.estimators.pairwise import PairEstimates, estimate_tile
 from dask_diffhub.inference.tiles import Tile, TileEstimates
 from dask_diffhub.solvers.markov.glm import KLIEP, LOGISTIC
 from dask_diffhub.solvers.markov.pilot import candidates, make_pilot, refit_support, select_support
 from dask_diffhub.solvers.markov.ratio_edges import estimate_edges
 from dask_diffhub.solvers.markov.terms import Pilot, effective_size
+from dask_diffhub.targets import COUPLING, PRECISION
 
-# An edge costs n m², so all edges of this many features would already take days of CPU time.
-MOST_FEATURES = 2_000
 LEAST_EFFECTIVE_SIZE = 50
-# From this size, and half of X's samples, a refit's scores alone give errors that hold.
+# From this size, and half of the reweighted samples, a refit's scores alone give errors that hold.
 AMPLE_EFFECTIVE_SIZE = 150
 # A refit on the brink of having no solution gives Δ in the tens, with such an error.
 _MOST_ISING_SE = 1.0
 
-REASONS = (
-    "the groups' density ratio has no single, finite estimate",
-    f"the importance weights amount to fewer than {LEAST_EFFECTIVE_SIZE} effective samples",
-    "the pair's refit has no single, finite solution, or one that hangs on a few samples",
-)
 _NO_PILOT, _FEW_WEIGHTS, _NO_REFIT = 1, 2, 3
 _LIBRARIES = ThreadpoolController()
 
 
-def fit_one_step(problem: Problem, run: Run) -> Fit:
-    """SparKLIE+1: one Newton step from the sparse estimate."""
-    return _fit(problem, run, select=True, refit=False)
+class _DensityRatio(Estimator):
+    """The variants share the sparse pilot estimate of the ratio, and differ in what they do for each edge."""
 
-
-def fit_double_selection(problem: Problem, run: Run) -> Fit:
-    """SparKLIE+2: a refit on the statistics that predict the group or the edge's own statistic."""
-    return _fit(problem, run, select=True, refit=True)
-
-
-def fit_naive(problem: Problem, run: Run) -> Fit:
-    """A comparator whose intervals do not hold: a refit on the lasso's support and the edge."""
-    return _fit(problem, run, select=False, refit=True)
-
-
-def fit_oracle(problem: Problem, run: Run, delta: np.ndarray) -> Fit:
-    """A comparator that refits on the true support and the edge.
-
-    `delta` is the true Δ, with the node terms on its diagonal. The features' names are its row numbers.
-    """
-    kept = [int(name) for name in problem.names]
-    changed = delta[np.ix_(kept, kept)] != 0
-    # The features are centred, so a changed edge changes its nodes' terms too.
-    a, b = np.nonzero(np.triu(changed | np.diag(changed.any(axis=1))))
-    if problem.settings.family == "ising":
-        b = np.where(a == b, len(changed), b)
-    return _fit(problem, run, select=False, refit=True, support=a * (len(changed) + 1) + b)
-
-
-def _fit(problem: Problem, run: Run, *, select: bool, refit: bool, support: np.ndarray | None = None) -> Fit:
-    _refuse_unsupported(problem)
-    binary = problem.settings.family == "ising"
-    samples = run.put("samples", _samples(problem, binary))
-    [pilot] = run.stage(
-        "Estimating the density ratio", [Task("ratio", fit_pilot, (samples, binary, support))]
+    citations = (KIM_LIU_KOLAR,)
+    targets = (PRECISION, COUPLING)
+    takes_blocks = False
+    # An edge costs n d², so all edges of this many genes would already take days of CPU time.
+    most_genes = 2_000
+    reasons = (
+        "the groups' density ratio has no single, finite estimate",
+        f"the importance weights amount to fewer than {LEAST_EFFECTIVE_SIZE} effective samples",
+        "the pair's refit has no single, finite solution, or one that hangs on a few samples",
     )
-    record = run.get(pilot)
-    selected = [_name(number, problem.names) for number in record["support"][1:]]
+    # Whether it selects the statistics that predict the edge's own, and whether it refits for each edge.
+    selects: bool
+    refits: bool
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        return {
+            "least_effective_size": LEAST_EFFECTIVE_SIZE,
+            "ample_effective_size": AMPLE_EFFECTIVE_SIZE,
+            "most_ising_se": _MOST_ISING_SE,
+        }
+
+    def known_support(self, problem: Problem) -> np.ndarray | None:
+        """The statistics of the pilot, if the lasso is not to choose them."""
+        return None
+
+    def fit(self, problem: Problem, tasks: Tasks) -> Fit:
+        samples = tasks.share("samples", _Samples.of(problem))
+        ratio = tasks.add("ratio", _fit_ratio, samples, self.known_support(problem))
+        summary = tasks.add("describe-ratio", partial(_summary, problem.names), ratio)
+        return Fit(partial(_estimate, self.selects, self.refits), lambda tile: (samples, ratio), summary)
+
+
+class OneStep(_DensityRatio):
+    """SparKLIE+1: one Newton step from the sparse estimate."""
+
+    name = "sparklie1"
+    description = "the one-step SparKLIE estimator of Kim, Liu and Kolar (2021)"
+    selects, refits = True, False
+
+
+class DoubleSelection(_DensityRatio):
+    """SparKLIE+2: a refit on the statistics that predict the group or the edge's own statistic."""
+
+    name = "sparklie2"
+    description = "the double-selection SparKLIE estimator of Kim, Liu and Kolar (2021)"
+    selects, refits = True, True
+
+
+class KliepNaive(_DensityRatio):
+    """A comparator for simulations, whose intervals do not hold."""
+
+    name = "kliep_naive"
+    description = "a refit of the density ratio on the lasso's support and the edge"
+    selects, refits = False, True
+
+
+@dataclass(frozen=True)
+class KliepOracle(_DensityRatio):
+    """A comparator for simulations. The genes' names must be their row numbers in `delta`."""
+
+    # The true Δ, with the node terms on its diagonal.
+    delta: np.ndarray
+
+    name = "kliep_oracle"
+    description = "a refit of the density ratio on the true support and the edge"
+    selects, refits = False, True
+
+    def known_support(self, problem: Problem) -> np.ndarray:
+        kept = [int(name) for name in problem.names]
+        changed = self.delta[np.ix_(kept, kept)] != 0
+        # The genes are centred, so a changed edge changes its nodes' terms too.
+        a, b = np.nonzero(np.triu(changed | np.diag(changed.any(axis=1))))
+        if problem.settings.binary:
+            b = np.where(a == b, len(changed), b)
+        return a * (len(changed) + 1) + b
+
+
+@dataclass(frozen=True)
+class _Samples:
+    """Both groups together, standardized, in the layout that `solvers.markov.terms` describes."""
+
+    data: np.ndarray
+    sizes: tuple[int, int]
+    # Each gene's standard deviation.
+    scale: np.ndarray
+    binary: bool
+    # What turns a coefficient of the log ratio, of the second group's density to the first's, into Δ.
+    sign: int
+
+    @classmethod
+    def of(cls, problem: Problem) -> "_Samples":
+        values = np.concatenate([group.values for group in problem.groups]).T.astype(float)
+        # Centring moves only the node terms. Without it, the statistics of rare features are all collinear.
+        values -= values.mean(axis=1, keepdims=True)
+        scale, binary = values.std(axis=1), problem.settings.binary
+        data = np.ascontiguousarray(np.vstack([values / scale[:, None], np.ones(values.shape[1])]))
+        # A Gaussian density has −Θ_jk z_j z_k in its exponent.
+        return cls(data, problem.sizes, scale, binary, problem.signs[1] * (1 if binary else -1))
+
+    def regression(self) -> tuple[int, np.ndarray, np.ndarray]:
+        """The loss, the data and the response, as the solvers take them."""
+        return KLIEP if self.binary else LOGISTIC, writable(self.data), np.repeat([0.0, 1.0], self.sizes)
+
+    def candidates(self) -> np.ndarray:
+        return candidates(len(self.scale), self.binary)
+
+
+@dataclass(frozen=True)
+class _Ratio:
+    """The sparse estimate of the log density ratio. The first of its statistics is the intercept."""
+
+    support: np.ndarray
+    coef: np.ndarray
+    # Each sample's importance weight.
+    weights: np.ndarray
+
+    @property
+    def is_finite(self) -> bool:
+        return not np.isnan(self.coef[0])
+
+    @property
+    def effective_size(self) -> float:
+        return effective_size(writable(self.weights))
+
+
+def _fit_ratio(samples: _Samples, support: np.ndarray | None) -> _Ratio:
+    if support is None:
+        support = select_support(*samples.regression(), samples.candidates())
+    return _Ratio(*refit_support(*samples.regression(), support))
+
+
+def _summary(names: list[str], ratio: _Ratio) -> FitSummary:
+    selected = [_statistic_name(number, names) for number in ratio.support[1:]]
     details: dict[str, object] = {"selected_statistics": len(selected)}
-    if np.isnan(record["coef"][0]):
-        note = f"No pair is estimable: the density ratio has no single, finite fit on {listed(selected)}."
+    if ratio.is_finite:
+        size = details["effective_sample_size"] = ratio.effective_size
+        note = f"The density ratio rests on {size:,.0f} effective samples of {len(ratio.weights):,}."
     else:
-        size = details["effective_sample_size"] = effective_size(record["weights"])
-        note = f"The density ratio rests on {size:,.0f} effective samples of {len(record['weights']):,}."
-    return Fit(estimate, lambda tile: (samples, pilot, binary, select, refit), details, (note,), REASONS)
+        note = f"No pair is estimable: the density ratio has no single, finite fit on {listed(selected)}."
+    return FitSummary(details, (note,))
 
 
-def _refuse_unsupported(problem: Problem) -> None:
-    refuse_tuning(problem.settings)
-    method, features = problem.settings.method, problem.x.shape[1]
-    if problem.blocks is not None:
-        raise InputError(f"method={method!r} needs independent samples. For blocks, use the default method.")
-    if features > MOST_FEATURES:
-        raise InputError(
-            f"method={method!r} takes at most {MOST_FEATURES:,} features; got {features:,}. "
-            "Use the default method."
-        )
-
-
-def _samples(problem: Problem, binary: bool) -> Record:
-    values = np.concatenate([problem.x, problem.y]).T.astype(float)
-    # Centring moves only the node terms. Without it, the statistics of rare features are all collinear.
-    values -= values.mean(axis=1, keepdims=True)
-    scale = values.std(axis=1)
-    return {
-        "data": np.ascontiguousarray(np.vstack([values / scale[:, None], np.ones(values.shape[1])])),
-        "response": np.repeat([0.0, 1.0], [len(problem.x), len(problem.y)]),
-        "scale": scale,
-    }
-
-
-def _name(number: int, names: list[str]) -> str:
+def _statistic_name(number: int, names: list[str]) -> str:
     a, b = divmod(number, len(names) + 1)
     return names[a] if b in (a, len(names)) else f"{names[a]} × {names[b]}"
 
 
-def _arguments(samples: Record, binary: bool) -> tuple[int, np.ndarray, np.ndarray]:
-    return KLIEP if binary else LOGISTIC, samples["data"], samples["response"]
-
-
-def fit_pilot(samples: Record, binary: bool, support: np.ndarray | None) -> Record:
-    arguments = _arguments(writable(samples), binary)
-    if support is None:
-        support = select_support(*arguments, candidates(len(samples["scale"]), binary))
-    return dict(zip(("support", "coef", "weights"), refit_support(*arguments, support), strict=True))
-
-
-def estimate(
-    tile: Tile, samples: Record, record: Record, binary: bool, select: bool, refit: bool
-) -> TileEstimates:
-    samples, record = writable(samples), writable(record)
-    n_y = int(samples["response"].sum())
-    n_x = len(samples["response"]) - n_y
+def _estimate(select: bool, refit: bool, tile: Tile, samples: _Samples, ratio: _Ratio) -> TileEstimates:
     j, k = tile.pairs
-    if np.isnan(record["coef"][0]):
-        solve = partial(_withhold, np.full(len(j), _NO_PILOT), n_x + n_y)
-    elif effective_size(record["weights"]) < LEAST_EFFECTIVE_SIZE:
-        solve = partial(_withhold, np.full(len(j), _FEW_WEIGHTS), n_x + n_y)
+    if not ratio.is_finite or ratio.effective_size < LEAST_EFFECTIVE_SIZE:
+        reasons = np.full(len(j), _FEW_WEIGHTS if ratio.is_finite else _NO_PILOT)
+        solve = partial(_withhold, reasons, sum(samples.sizes))
     else:
-        scale = samples["scale"]
-        refitted = record["support"], record["coef"], record["weights"]
-        allowed = candidates(len(scale), binary)
-        pilot = make_pilot(*_arguments(samples, binary), allowed, refitted)
-        # A Gaussian density has −Θ_jk z_j z_k in its exponent.
-        units = (1 if binary else -1) / (scale[j] * scale[k])
-        solve = partial(_solve, pilot, j.astype(np.int64) * (len(scale) + 1) + k, units, select, refit)
-    return estimate_tile(solve, tile, n_x, n_y, None)
+        refitted = tuple(map(writable, (ratio.support, ratio.coef, ratio.weights)))
+        pilot = make_pilot(*samples.regression(), samples.candidates(), refitted)
+        units = samples.sign / (samples.scale[j] * samples.scale[k])
+        solve = partial(_solve, pilot, j.astype(np.int64) * len(samples.data) + k, units, select, refit)
+    return estimate_tile(solve, tile, samples.sizes, None)
 
 
-def _withhold(reasons: np.ndarray, samples: int, part: slice) -> Batch:
+def _withhold(reasons: np.ndarray, samples: int, part: slice) -> PairEstimates:
     nothing = np.zeros(len(reasons[part]))
-    return Batch(nothing, np.zeros((len(nothing), samples), np.float32), nothing, reasons[part])
+    return PairEstimates(nothing, np.zeros((len(nothing), samples), np.float32), nothing, reasons[part])
 
 
 def _solve(
     pilot: Pilot, edges: np.ndarray, units: np.ndarray, select: bool, refit: bool, part: slice
-) -> Batch:
+) -> PairEstimates:
     # The products are too small to share out: on a busy machine, two BLAS threads took 25 times as long.
     with _LIBRARIES.limit(limits=1):
         coef, variance, size, scores = estimate_edges(pilot, edges[part], select, refit)
@@ -167,4 +220,4 @@ def _solve(
     reason = np.select([failed, size < LEAST_EFFECTIVE_SIZE], [_NO_REFIT, _FEW_WEIGHTS])
     scores[failed] = 0
     scores *= units[part, None].astype(np.float32)
-    return Batch(coef * units[part], scores, least_se, reason)
+    return PairEstimates(coef * units[part], scores, least_se, reason)

@@ -1,52 +1,85 @@
 """The paper's comparator: each precision matrix debiased alone from CLIME on all samples, then subtracted."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
 import numpy as np
 
-from dask_diffhub.compute.tasks import Record, Run, Task
-from dask_diffhub.errors import InputError
-from dask_diffhub.estimators.base import Fit, Problem
-from dask_diffhub.estimators.default.residuals import GROUPS, Rows, gene_batches, residual_fit
+from dask_diffhub.compute.tasks import Tasks
+from dask_diffhub.estimators.base import Estimator, Fit, FitSummary, Problem
+from dask_diffhub.estimators.default.changes import REASONS, residual_fit
+from dask_diffhub.estimators.default.rows import FittedBatch, Rows, gene_batches
 from dask_diffhub.estimators.paper import tolerances
 from dask_diffhub.estimators.paper.programs import clime_rows, common_variance
 from dask_diffhub.settings import Settings
 from dask_diffhub.solvers.gram import gram_of
 
 
-def fit(problem: Problem, run: Run) -> Fit:
-    settings, groups = problem.settings, (problem.x.T, problem.y.T)
-    if settings.lam is not None:
-        raise InputError("lam does not apply to method='naive', which has no pilot. Its tolerance is lam_v.")
-    tolerances.require_usable(settings, len(problem.names), min(len(problem.x), len(problem.y)))
-    variance = common_variance(groups, problem.names, settings.method)
-    scaled = (np.ascontiguousarray(group / np.sqrt(variance)) for group in groups)
-    data = run.put("samples", dict(zip(GROUPS, scaled, strict=True)))
-    [chosen] = run.stage("Choosing lam_v", [Task("lam-v", _choose, (data, settings, problem.blocks))])
-    lam_v, batches = run.get(chosen)["lam_v"], gene_batches(problem)
-    tasks = [Task(f"rows-{genes[0]}", _fit_rows, (data, genes, lam_v, variance)) for genes in batches]
-    records = run.stage("Fitting each gene", tasks)
-    used = np.hstack([run.get(ref)["lam_v"] for ref in records])
-    raised = [
-        tolerances.raised_rows(problem.names, np.concatenate(batches), *group)
-        for group in zip(used, lam_v, strict=True)
+class Naive(Estimator):
+    name = "naive"
+    description = "the difference of two separately debiased precision matrices"
+    options = ("lam_v",)
+    reasons = REASONS
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        return tolerances.TUNING
+
+    def check(self, problem: Problem) -> None:
+        tolerances.require_usable_lam_v(problem.settings, problem.d, min(problem.sizes))
+        _variance(problem)
+
+    def fit(self, problem: Problem, tasks: Tasks) -> Fit:
+        variance, batches = _variance(problem), gene_batches(problem)
+        scaled = [np.ascontiguousarray(group.values.T / np.sqrt(variance)) for group in problem.groups]
+        samples = tasks.share("samples", scaled)
+        lam_v = tasks.add("tolerance", _choose_lam_v, samples, problem.settings, problem.blocks_by_group)
+        fitted = [
+            tasks.add(f"rows-{genes[0]}", _fit_rows, samples, genes, lam_v, variance, large=True)
+            for genes in batches
+        ]
+        summary = tasks.add("describe-rows", partial(_summary, problem.names), lam_v, fitted)
+        return residual_fit(problem, batches, fitted, summary)
+
+
+@dataclass(frozen=True)
+class _ClimeBatch(FittedBatch):
+    # For each group, the tolerance at which each row was solved.
+    lam_v: list[np.ndarray]
+
+
+def _variance(problem: Problem) -> float:
+    return common_variance(
+        [group.values.T for group in problem.groups], problem.names, problem.settings.method
+    )
+
+
+def _choose_lam_v(
+    groups: list[np.ndarray], settings: Settings, blocks: list[np.ndarray | None]
+) -> list[float]:
+    return [
+        tolerances.choose_lam_v(settings.lam_v, values, own, settings.seed)
+        for values, own in zip(groups, blocks, strict=True)
     ]
-    details = {"lam_v": lam_v.tolist(), "raised_lam_v": raised}
-    return residual_fit(problem, batches, records, details=details, notes=tolerances.raised_note(raised))
 
 
-def _choose(data: Record, settings: Settings, blocks: np.ndarray | None) -> Record:
-    by_group = (None, None) if blocks is None else np.split(blocks, [data["x"].shape[1]])
-    chosen = [
-        tolerances.choose_lam_v(settings.lam_v, data[name], own, settings.seed)
-        for name, own in zip(GROUPS, by_group, strict=True)
-    ]
-    return {"lam_v": np.array(chosen)}
+def _fit_rows(
+    groups: list[np.ndarray], genes: np.ndarray, lam_v: list[float], variance: float
+) -> _ClimeBatch:
+    rows, used = [], []
+    for values, tolerance in zip(groups, lam_v, strict=True):
+        found = clime_rows(gram_of(values), genes, len(values), values.shape[1], tolerance)
+        residuals = found.v @ values / np.sqrt(variance)
+        rows.append(Rows.of(found.v / variance, residuals, residuals))
+        used.append(found.lam_v)
+    return _ClimeBatch(genes, np.zeros(len(genes), bool), rows, used)
 
 
-def _fit_rows(data: Record, genes: np.ndarray, lam_v: np.ndarray, variance: float) -> Record:
-    record, used = {"genes": genes, "explained": np.zeros(len(genes), bool)}, []
-    for name, tolerance in zip(GROUPS, lam_v, strict=True):
-        rows = clime_rows(gram_of(data[name]), genes, len(data[name]), data[name].shape[1], tolerance)
-        residuals = rows.v @ data[name] / np.sqrt(variance)
-        record |= Rows(rows.v / variance, residuals, residuals).record(name)
-        used.append(rows.lam_v)
-    return record | {"lam_v": np.array(used)}
+def _summary(names: list[str], lam_v: list[float], batches: Iterable[_ClimeBatch]) -> FitSummary:
+    raised: list[dict[str, float]] = [{} for _ in lam_v]
+    for batch in batches:
+        for own, used, chosen in zip(raised, batch.lam_v, lam_v, strict=True):
+            own.update(tolerances.raised_rows(names, batch.genes, used, chosen))
+    return FitSummary({"lam_v": lam_v, "raised_lam_v": raised}, tolerances.raised_note(raised))

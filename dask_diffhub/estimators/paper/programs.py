@@ -16,13 +16,13 @@ from dask_diffhub.solvers.supports import spread_rows, unit_rows
 
 # The joint LP's working set is dense, and with correlated genes far larger than the solution. Its
 # size bounds the time, and unlike a clock gives the same answer on every machine.
-_MOST_COEFFICIENTS = 1_000_000
-_MOST_ROW_ENTRIES = 100
+MOST_COEFFICIENTS = 1_000_000
+MOST_ROW_ENTRIES = 100
 # The joint LP's coefficients are products of two variances, and HiGHS drops those under 1e-9.
 _WIDEST_SD_RATIO = 300
 # The bootstrap holds Δ in float32.
 _FARTHEST_SD = 1e9
-_RAISE = 1.25
+RAISE = 1.25
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def by_formula(d: int, *sizes: float) -> float:
 
 
 def joint_pilot(
-    s_x: np.ndarray, s_y: np.ndarray, lam: float, budget: int = _MOST_COEFFICIENTS
+    s_x: np.ndarray, s_y: np.ndarray, lam: float, budget: int = MOST_COEFFICIENTS
 ) -> np.ndarray | None:
     """min ‖Δ‖₁ s.t. |S_X Δ S_Y − (S_X − S_Y)| ≤ lam. None if it is infeasible or outgrows the budget."""
     try:
@@ -93,11 +93,11 @@ def clime_rows(gram: Gram, genes: np.ndarray, d: int, n: int, lam_v: float) -> C
     targets, used = unit_rows(genes, d).toarray(), np.empty(len(genes))
     v, unsolved = csr_array(targets.shape), np.arange(len(genes))
     # Where S is singular, the cost explodes as a row's entries near its rank.
-    limit = _MOST_ROW_ENTRIES if n > d else min(_MOST_ROW_ENTRIES, n // 2)
+    limit = MOST_ROW_ENTRIES if n > d else min(MOST_ROW_ENTRIES, n // 2)
     while len(unsolved):
         found = dantzig(gram, targets[unsolved], lam_v, limit)
         v = v + spread_rows(found.rows, unsolved, len(genes))
         used[unsolved] = lam_v
         unsolved = unsolved[~found.solved]
-        lam_v = min(max(_RAISE * lam_v, by_formula(d, n) / 2), (1 + lam_v) / 2)
+        lam_v = min(max(RAISE * lam_v, by_formula(d, n) / 2), (1 + lam_v) / 2)
     return ClimeRows(v, used)

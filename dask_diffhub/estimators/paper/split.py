@@ -1,33 +1,67 @@
 """The estimator of Zhou, Tan and Lu: V from one half of the samples, and the rest from the other.
 
 `split` does this once. `crossfit` does it both ways round and averages. Equation numbers are the paper's.
+Its formulas treat the groups unequally, so here the larger group plays the paper's X whatever its label.
 """
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from dask_diffhub.compute.tasks import Record, Run, Task
+from dask_diffhub.compute.tasks import Tasks
 from dask_diffhub.errors import InputError
-from dask_diffhub.estimators.base import Fit, Problem
-from dask_diffhub.estimators.default.residuals import GROUPS
+from dask_diffhub.estimators.base import Estimator, Fit, FitSummary, Problem
+from dask_diffhub.estimators.citations import ZHOU_TAN_LU
 from dask_diffhub.estimators.paper import tolerances
 from dask_diffhub.estimators.paper.programs import clime_rows, common_variance, joint_pilot, moments
 from dask_diffhub.inference.tiles import Strip, Tile, TileEstimates
 from dask_diffhub.settings import Settings
 from dask_diffhub.solvers.gram import DenseGram
 
-# The joint LP has d² variables and as many constraints, and is solved by one task.
-MOST_GENES = 500
+
+class Split(Estimator):
+    name = "split"
+    description = "the debiased sample-splitting estimator of Zhou, Tan and Lu"
+    citations = (ZHOU_TAN_LU,)
+    options = ("lam", "lam_v")
+    takes_blocks = False
+    # The joint LP has d² variables and as many constraints, and is solved by one task.
+    most_genes = 500
+    studentized = False
+    # The halves on which Δ is estimated.
+    halves: tuple[int, ...] = (0,)
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        return tolerances.TUNING
+
+    def check(self, problem: Problem) -> None:
+        tolerances.require_usable_lam_v(problem.settings, problem.d, min(problem.sizes) // 2)
+        _halved(problem)
+
+    def fit(self, problem: Problem, tasks: Tasks) -> Fit:
+        settings, (by_half, variance) = problem.settings, _halved(problem)
+        samples = [tasks.share(f"samples-{half}", groups) for half, groups in enumerate(by_half)]
+        debiased = []
+        for half in self.halves:
+            pilot = tasks.add(f"pilot-{half}", _pilot, samples[half], settings, variance)
+            own, other = samples[half], samples[1 - half]
+            debiased.append(tasks.add(f"half-{half}", _debias, own, other, pilot, settings))
+        summary = tasks.add("describe-halves", partial(_summary, problem.names), debiased)
+        # The formulas give the second group's matrix less the first's.
+        unit = problem.signs[1] / (variance * len(self.halves))
+        columns = [problem.target.column(group.label) for group in problem.groups]
+        first, second = (sum(by_half[half][g].shape[1] for half in self.halves) for g in (0, 1))
+        return Fit(partial(_estimate, unit, columns), lambda tile: (debiased,), summary, (first, second))
 
 
-def fit_split(problem: Problem, run: Run) -> Fit:
-    return _fit(problem, run, halves=(0,))
-
-
-def fit_crossfit(problem: Problem, run: Run) -> Fit:
-    return _fit(problem, run, halves=(0, 1))
+class Crossfit(Split):
+    name = "crossfit"
+    description = "the debiased estimator of Zhou, Tan and Lu, averaged over both halves of the samples"
+    halves = (0, 1)
 
 
 def halve(seed: int, group: int, n: int) -> np.ndarray:
@@ -35,100 +69,89 @@ def halve(seed: int, group: int, n: int) -> np.ndarray:
     return tolerances.random_parts(seed, (0, group), np.arange(n), 2)
 
 
-def _fit(problem: Problem, run: Run, halves: tuple[int, ...]) -> Fit:
-    _require_supported(problem)
-    settings = problem.settings
-    parts: Record = {}
-    for number, (name, group) in enumerate(zip(GROUPS, (problem.x, problem.y), strict=True)):
-        assigned = halve(settings.seed, number, len(group))
-        parts |= {f"{name}{half}": np.ascontiguousarray(group[assigned == half].T) for half in (0, 1)}
-    variance = common_variance(list(parts.values()), problem.names, settings.method)
-    data = run.put("samples", {name: part / np.sqrt(variance) for name, part in parts.items()})
-
-    tasks = [Task(f"pilot-{half}", _pilot, (data, half, settings, variance)) for half in halves]
-    pilots = run.stage("Solving the joint LP", tasks)
-    described = [_describe_pilot(run.get(ref), settings.method) for ref in pilots]
-    tasks = [Task(f"half-{half}", _debias, (data, half, pilots[half], settings)) for half in halves]
-    debiased = run.stage("Debiasing", tasks)
-    for description, ref in zip(described, debiased, strict=True):
-        description |= _describe_rows(run.get(ref), problem.names)
-    n_x, n_y = (sum(parts[f"{name}{half}"].shape[1] for half in halves) for name in GROUPS)
-    return Fit(
-        partial(_estimate, variance, (n_x, n_y)),
-        lambda tile: (debiased,),
-        details={"halves": described},
-        notes=tolerances.raised_note(rows for half in described for rows in half["raised_lam_v"]),
-        studentized=False,
-        scored=(n_x, n_y),
-    )
+def _halved(problem: Problem) -> tuple[list[list[np.ndarray]], float]:
+    """For each half, each group's genes × samples in a common unit, and the variance that is that unit."""
+    assigned = [halve(problem.settings.seed, number, n) for number, n in enumerate(problem.sizes)]
+    by_half = [
+        [
+            np.ascontiguousarray(g.values[own == half].T)
+            for g, own in zip(problem.groups, assigned, strict=True)
+        ]
+        for half in (0, 1)
+    ]
+    variance = common_variance(by_half[0] + by_half[1], problem.names, problem.settings.method)
+    return [[group / np.sqrt(variance) for group in groups] for groups in by_half], variance
 
 
-def _require_supported(problem: Problem) -> None:
-    method, d = problem.settings.method, len(problem.names)
-    if d > MOST_GENES:
-        raise InputError(
-            f"method={method!r} solves one LP for all pairs, and takes at most {MOST_GENES} genes; here are "
-            f"{d:,}. Use the default method, or choose genes with --most-variable or --genes."
-        )
-    if problem.blocks is not None:
-        raise InputError(
-            f"blocks does not apply to method={method!r}, whose variance formula is for independent "
-            "samples. Use the default method."
-        )
-    tolerances.require_usable(problem.settings, d, min(len(problem.x), len(problem.y)) // 2)
+@dataclass(frozen=True)
+class _Pilot:
+    """The sparse estimate (2.1) of Δ, and the tolerance that gave it."""
+
+    delta: np.ndarray
+    lam: float
 
 
-def _pilot(data: Record, half: int, settings: Settings, variance: float) -> Record:
-    x, y = (data[f"{name}{half}"] for name in GROUPS)
+def _pilot(groups: list[np.ndarray], settings: Settings, variance: float) -> _Pilot:
+    x, y = groups
     lam = tolerances.choose_lam(settings.lam, x, y, variance, settings.seed)
     s_x, s_y = moments(x), moments(y)
-    pilot = joint_pilot(s_x, s_y, lam / variance)
-    record = {"lam": np.array([lam]), "zero_from": np.array([np.abs(s_x - s_y).max() * variance])}
-    return record if pilot is None else record | {"pilot": pilot}
-
-
-def _describe_pilot(record: Record, method: str) -> dict[str, Any]:
-    lam = float(record["lam"][0])
-    if "pilot" not in record:
+    if (delta := joint_pilot(s_x, s_y, lam / variance)) is None:
         raise InputError(
-            f"lam={lam:.3g} is too small for this data: the joint LP of method={method!r} has no solution, "
-            "or none sparse enough to find quickly. lam is in the units of the covariances, which "
-            f"differ by up to {record['zero_from'][0]:.3g}. Give a larger lam or lam='cv', or use the "
-            "default method."
+            f"lam={lam:.3g} is too small for this data: the joint LP of method={settings.method!r} has no "
+            "solution, or none sparse enough to find quickly. lam is in the units of the covariances, which "
+            f"differ by up to {np.abs(s_x - s_y).max() * variance:.3g}. Give a larger lam or lam='cv', or "
+            "use the default method."
         )
-    return {"lam": lam, "pilot_entries": int(np.count_nonzero(record["pilot"]))}
+    return _Pilot(delta, lam)
 
 
-def _describe_rows(record: Record, names: list[str]) -> dict[str, Any]:
-    lam_v = [float(record[f"lam_v_{name}"][0]) for name in GROUPS]
-    raised = [
-        tolerances.raised_rows(names, np.arange(len(names)), record[f"used_{name}"], chosen)
-        for name, chosen in zip(GROUPS, lam_v, strict=True)
+@dataclass(frozen=True)
+class _ScoreTerms:
+    """One group's scores (3.8), u_j w_k + u_k w_j − mean_jk, with their variance (4.5) and their sandwich."""
+
+    u: np.ndarray
+    w: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
+    sandwich: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Half:
+    """The estimate (3.1) from one half of the samples. Each list has an entry for each group."""
+
+    delta: np.ndarray
+    lam: float
+    pilot_entries: int
+    # The tolerance that was chosen for V, and the one at which each of its rows was solved.
+    lam_v: list[float]
+    lam_v_by_row: list[np.ndarray]
+    partial_correlations: list[np.ndarray]
+    terms: list[_ScoreTerms]
+
+
+def _debias(
+    groups: list[np.ndarray], other_half: list[np.ndarray], pilot: _Pilot, settings: Settings
+) -> _Half:
+    lam_v = [tolerances.choose_lam_v(settings.lam_v, other, None, settings.seed) for other in other_half]
+    rows = [
+        clime_rows(DenseGram(moments(other)), np.arange(len(other)), len(other), other.shape[1], tolerance)
+        for other, tolerance in zip(other_half, lam_v, strict=True)
     ]
-    return {"lam_v": lam_v, "raised_lam_v": raised}
-
-
-def _debias(data: Record, half: int, found: Record, settings: Settings) -> Record:
-    """(3.1) on one half, with V from the other, and each group's factors of the scores (3.8)."""
-    record: Record = {}
-    v, s = {}, {}
-    for name in GROUPS:
-        other = data[f"{name}{1 - half}"]
-        d, n = other.shape
-        lam_v = tolerances.choose_lam_v(settings.lam_v, other, None, settings.seed)
-        rows = clime_rows(DenseGram(moments(other)), np.arange(d), d, n, lam_v)
-        v[name], s[name] = rows.v.toarray(), moments(data[f"{name}{half}"])
-        record |= {f"lam_v_{name}": np.array([lam_v]), f"used_{name}": rows.lam_v}
-        record[f"pcor_{name}"] = _partial_correlations(v[name], s[name])
-    pilot = found["pilot"]
-    delta = pilot - v["x"] @ (s["x"] @ pilot @ s["y"] - (s["x"] - s["y"])) @ v["y"].T
-    record["delta"] = (delta + delta.T) / 2
-    factors = {"x": (v["y"] - pilot.T, v["x"]), "y": (v["y"], -(v["x"] + pilot))}
-    for name, (left, right) in factors.items():
-        samples = data[f"{name}{half}"]
-        terms = _score_terms(left @ samples, right @ samples)
-        record |= {f"{key}_{name}": values for key, values in terms.items()}
-    return record
+    (x, y), (s_x, s_y), (v_x, v_y) = groups, map(moments, groups), (own.v.toarray() for own in rows)
+    delta = pilot.delta - v_x @ (s_x @ pilot.delta @ s_y - (s_x - s_y)) @ v_y.T
+    return _Half(
+        delta=(delta + delta.T) / 2,
+        lam=pilot.lam,
+        pilot_entries=int(np.count_nonzero(pilot.delta)),
+        lam_v=lam_v,
+        lam_v_by_row=[own.lam_v for own in rows],
+        partial_correlations=[_partial_correlations(v_x, s_x), _partial_correlations(v_y, s_y)],
+        terms=[
+            _score_terms((v_y - pilot.delta.T) @ x, v_x @ x),
+            _score_terms(v_y @ y, -(v_x + pilot.delta) @ y),
+        ],
+    )
 
 
 def _partial_correlations(v: np.ndarray, s: np.ndarray) -> np.ndarray:
@@ -139,55 +162,73 @@ def _partial_correlations(v: np.ndarray, s: np.ndarray) -> np.ndarray:
     return np.clip(product * np.outer(scale, scale) - v - v.T, -1, 1)
 
 
-def _score_terms(u: np.ndarray, w: np.ndarray) -> Record:
-    """For one group's mean over samples of (u_j w_k + u_k w_j) / 2: its variance (4.5) and its sandwich."""
+def _score_terms(u: np.ndarray, w: np.ndarray) -> _ScoreTerms:
+    """The terms of one group's mean over its samples of (u_j w_k + u_k w_j) / 2."""
     n, uu, ww = u.shape[1], moments(u), moments(w)
     uw = u @ w.T / n
     mean = (uw + uw.T) / 2
     normal = np.outer(np.diag(uu), np.diag(ww)) + uw**2 + uu * ww + np.outer(np.diag(uw), np.diag(uw))
     squares = u**2 @ (w**2).T / n + moments(u * w)
-    return {
-        "u": (u / (2 * n)).astype(np.float32),
-        "w": w.astype(np.float32),
-        "mean": (mean / n).astype(np.float32),
-        "variance": (normal + normal.T) / (4 * n),
-        "sandwich": np.maximum((squares + squares.T) / 4 - mean**2, 0) / n,
-    }
+    return _ScoreTerms(
+        u=(u / (2 * n)).astype(np.float32),
+        w=w.astype(np.float32),
+        mean=(mean / n).astype(np.float32),
+        variance=(normal + normal.T) / (4 * n),
+        sandwich=np.maximum((squares + squares.T) / 4 - mean**2, 0) / n,
+    )
 
 
-def _estimate(variance: float, sizes: tuple[int, int], tile: Tile, halves: list[Record]) -> TileEstimates:
-    def total(*keys: str) -> np.ndarray:
-        return np.sum([half[key][tile.pairs] for half in halves for key in keys], axis=0)
+def _summary(names: list[str], halves: Iterable[_Half]) -> FitSummary:
+    described, raised_anywhere = [], []
+    for half in halves:
+        raised = [
+            tolerances.raised_rows(names, np.arange(len(names)), by_row, chosen)
+            for by_row, chosen in zip(half.lam_v_by_row, half.lam_v, strict=True)
+        ]
+        raised_anywhere += raised
+        described.append(
+            {
+                "lam": half.lam,
+                "pilot_entries": half.pilot_entries,
+                "lam_v": half.lam_v,
+                "raised_lam_v": raised,
+            }
+        )
+    return FitSummary({"halves": described}, tolerances.raised_note(raised_anywhere))
 
-    unit = 1 / (variance * len(halves))
+
+def _estimate(unit: float, columns: list[str], tile: Tile, halves: list[_Half]) -> TileEstimates:
+    def total(matrices: Iterable[np.ndarray]) -> np.ndarray:
+        return np.sum([matrix[tile.pairs] for matrix in matrices], axis=0)
+
+    # Half by half within each group: the multipliers are alike, so the order of the samples is free.
+    terms = [half.terms[group] for group in (0, 1) for half in halves]
     return TileEstimates(
-        delta=total("delta") * unit,
-        se=np.sqrt(total("variance_x", "variance_y")) * unit,
-        scores=_Scores(tile, halves, sizes, unit),
-        score_norm=np.sqrt(total("sandwich_x", "sandwich_y")) * unit,
-        extras={name: total(name) / len(halves) for name in ("pcor_x", "pcor_y")},
+        delta=total(half.delta for half in halves) * unit,
+        se=np.sqrt(total(own.variance for own in terms)) * abs(unit),
+        scores=_Scores(tile, terms, unit),
+        score_norm=np.sqrt(total(own.sandwich for own in terms)) * abs(unit),
+        extras={
+            name: total(half.partial_correlations[group] for half in halves) / len(halves)
+            for group, name in enumerate(columns)
+        },
     )
 
 
 class _Scores:
-    """The terms of (3.8), half by half within each group: the multipliers are alike, so order is free."""
-
-    def __init__(self, tile: Tile, halves: list[Record], sizes: tuple[int, int], unit: float) -> None:
+    def __init__(self, tile: Tile, terms: list[_ScoreTerms], unit: float) -> None:
         self._xp = xp = tile.xp
-        self._pairs, self._samples = xp.asarray(np.stack(tile.pairs)), sum(sizes)
-        self._parts: list[tuple[Any, ...]] = []
-        for name, start in zip(GROUPS, (0, sizes[0]), strict=True):
-            for half in halves:
-                u, w, mean = (half[f"{key}_{name}"] for key in ("u", "w", "mean"))
-                arrays = [xp.asarray(a) for a in (u * unit, w, mean[tile.pairs][:, None] * unit)]
-                self._parts.append((slice(start, start + u.shape[1]), *arrays))
-                start += u.shape[1]
+        self._pairs = xp.asarray(np.stack(tile.pairs))
+        self._parts = [
+            [xp.asarray(array) for array in (own.u * unit, own.w, own.mean[tile.pairs][:, None] * unit)]
+            for own in terms
+        ]
 
     def __call__(self, strip: Strip) -> Any:
         xp, j, k = self._xp, self._pairs[0, strip.pairs], self._pairs[1, strip.pairs]
-        scores = xp.zeros((j.shape[0], self._samples), dtype=xp.float32)
-        for samples, u, w, mean in self._parts:
+        scores = []
+        for u, w, mean in self._parts:
             terms = xp.take(u, j, axis=0) * xp.take(w, k, axis=0)
             terms += xp.take(u, k, axis=0) * xp.take(w, j, axis=0)
-            scores[:, samples] = terms - mean[strip.pairs, :]
-        return scores
+            scores.append(terms - mean[strip.pairs, :])
+        return xp.concat(scores, axis=1)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from dask_diffhub.errors import InputError, counted, listed
+from dask_diffhub.estimators.paper import programs
 from dask_diffhub.estimators.paper.programs import by_formula, clime_rows, joint_pilot, moments
 from dask_diffhub.settings import Penalty, Settings
 from dask_diffhub.solvers.gram import gram_of
@@ -19,6 +20,18 @@ _PATH_COEFFICIENTS = 100_000
 # One λ′ serves all rows, so this many are enough to choose it.
 _TRIAL_ROWS = 64
 _LARGEST_TRIED = 0.8
+# What the results of the paper's methods record.
+TUNING = {
+    "cv_folds": _FOLDS,
+    "cv_steps": len(_STEPS),
+    "cv_patience": _PATIENCE,
+    "cv_most_coefficients": _PATH_COEFFICIENTS,
+    "cv_rows": _TRIAL_ROWS,
+    "cv_largest_lam_v": _LARGEST_TRIED,
+    "most_coefficients": programs.MOST_COEFFICIENTS,
+    "most_row_entries": programs.MOST_ROW_ENTRIES,
+    "raise_lam_v_by": programs.RAISE,
+}
 
 
 def random_parts(seed: int, key: tuple[int, ...], units: np.ndarray, parts: int) -> np.ndarray:
@@ -28,12 +41,8 @@ def random_parts(seed: int, key: tuple[int, ...], units: np.ndarray, parts: int)
     return rng.permutation(len(distinct))[unit] % parts
 
 
-def require_usable(settings: Settings, d: int, fewest: int) -> None:
+def require_usable_lam_v(settings: Settings, d: int, fewest: int) -> None:
     """`fewest` is the least number of samples from which a V is learned."""
-    if settings.repeats is not None:
-        raise InputError(
-            f"repeats does not apply to method={settings.method!r}. Leave it out, or use method='repeated'."
-        )
     if settings.lam_v != "cv" and (lam_v := float(settings.lam_v or by_formula(d, fewest))) >= 1:
         origin = "" if settings.lam_v else f" by the formula, for {d:,} genes and {fewest} samples"
         raise InputError(f"lam_v is {lam_v:.3g}{origin}, which makes V zero. Give a lam_v below 1, or 'cv'.")

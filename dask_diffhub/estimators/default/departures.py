@@ -1,4 +1,4 @@
-"""The pilot: how each group's regressions depart from the common ones, learned on training samples.
+"""How each group's regressions depart from the common ones, learned on training samples.
 
 A row can depart in three ways, tried in turn: a few coefficients change plainly (an LP), some change
 faintly (empirical Bayes), or many change a little (least squares). Where nothing departs, both groups keep
@@ -11,26 +11,20 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from dask_diffhub.estimators.default.tuning import Tuning
 from dask_diffhub.solvers import least_squares
 from dask_diffhub.solvers.gram import DenseGram, GeneGram, SampleGram
 from dask_diffhub.solvers.lp import dantzig
 from dask_diffhub.solvers.supports import Supports, spread_rows, unit_rows
 
-# The LP's tolerance, in units of sqrt(log d) standard deviations.
-DEFAULT_THRESHOLD = 1.7
-# Least squares is used where it gains this many standard deviations more than chance would.
-_MARGIN = 2.0
-# The variance of a changed coefficient's t, beyond that of chance, is taken to be at least this.
-_SPREAD_OF_CHANGES = 9.0
 
-
-class Group:
+class CommonFit:
     """One group's data (genes × samples), seen through the common rows of some genes."""
 
-    def __init__(self, data: np.ndarray, common: csr_array, genes: np.ndarray, worth: float) -> None:
+    def __init__(self, data: np.ndarray, common: csr_array, genes: np.ndarray, sample_weight: float) -> None:
         self.data, self.genes = data, genes
-        # How much of an independent sample each sample is worth.
-        self.worth = worth
+        # How much of an independent sample each sample counts for.
+        self.sample_weight = sample_weight
         self.support = abs(unit_rows(genes, len(data)) - common)
         self.residuals = common @ data
         self.products = self.residuals @ data.T
@@ -40,10 +34,10 @@ class Group:
 class Training:
     """A group without its held-out samples."""
 
-    def __init__(self, group: Group, held_out: np.ndarray) -> None:
+    def __init__(self, group: CommonFit, held_out: np.ndarray) -> None:
         self.group, self.held_out = group, held_out
         count = group.data.shape[1] - len(held_out)
-        self.n = count * group.worth
+        self.n = count * group.sample_weight
         self.weights = np.full(group.data.shape[1], 1 / count)
         self.weights[held_out] = 0
         # S v for each common row v: zero off the diagonal if v is this group's own regression.
@@ -81,22 +75,24 @@ class _Remainder:
         self.departure = self.departure + spread_rows(step, rows, len(self.contrast))
 
 
-def departures(x: Training, y: Training, threshold: float) -> list[csr_array]:
-    """What to take off the common rows in X and in Y. Uses up the gradients of both."""
-    difference, found = x.gradient - y.gradient, []
-    for own, other, sign in ((x, y, 1), (y, x, -1)):
-        share = other.n / (x.n + y.n)
+def departures(first: Training, second: Training, tuning: Tuning) -> list[csr_array]:
+    """What to take off the common rows in each group. Uses up the gradients of both."""
+    difference, found = first.gradient - second.gradient, []
+    for own, other, sign in ((first, second, 1), (second, first, -1)):
+        share = other.n / (first.n + second.n)
         residuals, nothing = own.group.residuals.copy(), csr_array(difference.shape)
         rest = _Remainder(own, share, sign * share * difference, own.gradient, residuals, nothing)
-        _change_few(rest, threshold)
+        _sparse_departure(rest, tuning.departure_threshold)
         precision = least_squares.inverse(own.moments) if own.is_dense else None
         if precision is not None:
-            _change_some(rest, precision)
-        found.append(_changed_support(rest) if precision is None else _changed_all(rest, precision))
+            _empirical_bayes_departure(rest, precision, tuning.spread_of_changes)
+            found.append(_least_squares_on_all(rest, precision, tuning.least_squares_margin))
+        else:
+            found.append(_least_squares_on_support(rest, tuning.least_squares_margin))
     return found
 
 
-def _change_few(rest: _Remainder, threshold: float) -> None:
+def _sparse_departure(rest: _Remainder, threshold: float) -> None:
     """min ‖δ‖₁ s.t. |S δ − contrast| ≤ width · sd, each entry with its own sd, refitted on its support."""
     training = rest.training
     group, weights = training.group, training.weights
@@ -122,7 +118,7 @@ def _shared(contrast: np.ndarray, misfit: np.ndarray) -> np.ndarray:
     return np.clip(contrast, np.minimum(misfit, 0), np.maximum(misfit, 0))
 
 
-def _change_some(rest: _Remainder, precision: np.ndarray) -> None:
+def _empirical_bayes_departure(rest: _Remainder, precision: np.ndarray, least_spread: float) -> None:
     """Posterior means, if a share of a row's coefficients changed. The row's mean t² says what share."""
     genes, d = rest.training.group.genes, len(precision)
     contrast = least_squares.step(precision, genes, rest.contrast)[0]
@@ -132,14 +128,14 @@ def _change_some(rest: _Remainder, precision: np.ndarray) -> None:
     signal = t_squared.sum(1) / (d - 1) - 1 - np.sqrt(2 / (d - 1))
     if not len(rows := np.flatnonzero(signal > 0)):
         return
-    spread = np.maximum(signal[rows, None], _SPREAD_OF_CHANGES)
+    spread = np.maximum(signal[rows, None], least_spread)
     changed, kept = signal[rows, None] / spread, spread / (1 + spread)
     odds_against = (1 / changed - 1) * np.sqrt(1 + spread) * np.exp(-kept * t_squared[rows] / 2)
     misfit = least_squares.step(precision, genes[rows], rest.gradient[rows])[0]
     rest.take(rows, csr_array(kept / (1 + odds_against) * _shared(contrast[rows], misfit)))
 
 
-def _changed_support(rest: _Remainder) -> csr_array:
+def _least_squares_on_support(rest: _Remainder, margin: float) -> csr_array:
     """Moves on towards the group's own least squares on the genes that a row uses, if they are few."""
     training = rest.training
     used = training.group.support + abs(rest.departure)
@@ -152,11 +148,11 @@ def _changed_support(rest: _Remainder) -> csr_array:
     changes = np.linalg.solve(supports.restricted(supports.used), sides)
     gains = (changes * sides).sum(1)
     variance = rest.residuals**2 @ training.weights - gains[:, 0]
-    weight = _weight(gains.min(1), variance, sizes, rest)
+    weight = _weight(gains.min(1), variance, sizes, rest, margin)
     return rest.departure + supports.with_values(weight[:, None] * changes[:, :, 0])
 
 
-def _changed_all(rest: _Remainder, precision: np.ndarray) -> csr_array:
+def _least_squares_on_all(rest: _Remainder, precision: np.ndarray, margin: float) -> csr_array:
     """Moves on towards the group's own least squares on all genes."""
     training = rest.training
     data, genes, weights, d = training.group.data, training.group.genes, training.weights, len(precision)
@@ -167,14 +163,16 @@ def _changed_all(rest: _Remainder, precision: np.ndarray) -> csr_array:
     own = whitened[genes] ** 2 / diagonal
     leverage = ((whitened * data).sum(0) - own) / (d - 1)
     variance = np.maximum((own * leverage) @ weights, own @ weights) / diagonal[:, 0]
-    weight = _weight(gain, variance, d - 1, rest)
+    weight = _weight(gain, variance, d - 1, rest, margin)
     return csr_array(rest.departure.toarray() + weight[:, None] * change) if weight.any() else rest.departure
 
 
-def _weight(gain: np.ndarray, variance: np.ndarray, size: np.ndarray | int, rest: _Remainder) -> np.ndarray:
+def _weight(
+    gain: np.ndarray, variance: np.ndarray, size: np.ndarray | int, rest: _Remainder, margin: float
+) -> np.ndarray:
     """How much to take of a least-squares step in `size` coefficients that leaves this residual variance.
 
     It rises smoothly from 0, so that seeds matter little, but is soon near 1, so that little bias is left.
     """
     chance = variance * size * rest.share / (rest.training.n - size - 1)
-    return 1 - (1 - least_squares.share_of_signal(gain, chance * (1 + _MARGIN * np.sqrt(2 / size)))) ** 2
+    return 1 - (1 - least_squares.share_of_signal(gain, chance * (1 + margin * np.sqrt(2 / size)))) ** 2

@@ -1,41 +1,43 @@
-"""What the Markov models share: they estimate pair by pair, and take none of the Gaussian tuning."""
+"""A tile's estimates in bounded memory, for estimators that work out each pair's scores one by one."""
 
+from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from dask_diffhub.compute.tasks import Record
-from dask_diffhub.errors import InputError
 from dask_diffhub.inference.scores import score_norms
 from dask_diffhub.inference.tiles import Strip, Tile, TileEstimates
-from dask_diffhub.settings import Settings
 
 # Counts of scores: those built in one batch, and those of a tile that are kept rather than built again.
 _BATCH = 1 << 19
 _KEPT = 1 << 25
 
 
-class Batch(NamedTuple):
+@dataclass(frozen=True)
+class PairEstimates:
     """Estimates for a run of a tile's pairs. Where `reason` is not 0 the rest may hold anything."""
 
     delta: np.ndarray
     # The samples' terms in the error of `delta`, on its scale: pairs × samples, float32.
     scores: np.ndarray
-    # Scores understate the error when it hangs on rare samples, so each model has a second estimate.
+    # Scores understate the error when it hangs on rare samples, so an estimator may set a floor.
     least_se: np.ndarray
     reason: np.ndarray
+    # Further columns for the table of edges.
+    extras: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def estimate_tile(
-    solve: Callable[[slice], Batch], tile: Tile, n_x: int, n_y: int, blocks: np.ndarray | None
+    solve: Callable[[slice], PairEstimates], tile: Tile, sizes: tuple[int, int], blocks: np.ndarray | None
 ) -> TileEstimates:
-    """Runs `solve` over slices of the tile's pairs, in bounded memory."""
-    count, samples = len(tile.pairs[0]), n_x + n_y
+    """Runs `solve` over slices of the tile's pairs. `sizes` counts the samples of each group."""
+    count, samples = len(tile.pairs[0]), sum(sizes)
     delta, se, norm, reason = np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.uint8)
+    extras: defaultdict[str, np.ndarray] = defaultdict(lambda: np.empty(count))
     kept = np.empty((min(count, _KEPT // samples), samples), np.float32)
 
-    def solved(part: slice) -> Batch:
+    def solved(part: slice) -> PairEstimates:
         batch = solve(part)
         batch.scores[batch.reason != 0] = 0
         return batch
@@ -45,27 +47,15 @@ def estimate_tile(
         part = slice(start, start + step)
         batch = solved(part)
         delta[part], reason[part] = batch.delta, batch.reason
-        norm[part] = score_norms(batch.scores, n_x, blocks)
+        norm[part] = score_norms(batch.scores, sizes[0], blocks)
         se[part] = np.maximum(norm[part], batch.least_se)
         kept[part] = batch.scores[: len(kept[part])]
+        for name, values in batch.extras.items():
+            extras[name][part] = values
     delta[reason != 0] = se[reason != 0] = np.nan
 
     def scores(strip: Strip) -> np.ndarray:
         part = strip.pairs
         return tile.xp.asarray(kept[part] if part.stop <= len(kept) else solved(part).scores)
 
-    return TileEstimates(delta, se, scores, norm, reason)
-
-
-def writable(record: Record) -> Record:
-    """Arrays that crossed a network may be read-only, which Numba takes for another type."""
-    return {name: np.require(array, requirements=["C", "W"]) for name, array in record.items()}
-
-
-def refuse_tuning(settings: Settings) -> None:
-    for option in ("lam", "lam_v", "repeats"):
-        if getattr(settings, option) is not None:
-            raise InputError(
-                f"{option} does not apply to method={settings.method!r}, which sets its own penalties and "
-                "does not split the samples. Leave it out."
-            )
+    return TileEstimates(delta, se, scores, norm, reason, dict(extras))
