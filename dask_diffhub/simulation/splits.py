@@ -66,7 +66,8 @@ def splitter_for(study: xr.Dataset, settings: Settings) -> tuple[Splitter, list[
     study = study.sel(node=prepared.nodes.to_numpy())
     groups, levels = study["group"].values, study.attrs["levels"]
     if settings.blocks is None:
-        units, unit, least = np.arange(len(groups)), "sample", LEAST_SAMPLES + max(prepared.spent) - 1
+        lost = max(group.lost_freedom for group in prepared.groups)
+        units, unit, least = np.arange(len(groups)), "sample", LEAST_SAMPLES + lost - 1
     else:
         units, unit, least = block_labels(study, settings.blocks), "block", LEAST_BLOCKS
     parts, notes = {}, []
@@ -89,7 +90,7 @@ def split_study(splitter: Splitter, splits: int, alpha: float, k: int) -> Study:
     design = Design(splitter.draw, family=settings.family)
     methods = {settings.method: Method(splitter.fit, load=partial(load_estimator, settings.method))}
     grid = read_grid({"group": list(splitter.parts), "alpha": alpha, "k": k}, design, methods)
-    options = dataclasses.asdict(settings) | {"alpha": alpha, "k": k}
+    options = settings.options() | {"alpha": alpha, "k": k}
     versions = {name: json.dumps(value, default=float) for name, value in options.items() if name != "seed"}
     versions |= {"release": dh.__version__, "data": input_digest(splitter.study, settings)[:12]}
     measured: dict[str, Any] = {
