@@ -13,6 +13,8 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from dask_diffhub.compute.cluster_run import SharedRun
+from dask_diffhub.compute.runs import LoopRun
 from distributed import get_task_stream
 
 import dask_diffhub as dh
@@ -21,8 +23,6 @@ from benchmarks.scale_scheduler import scheduling_seconds
 from benchmarks.tables import markdown
 from dask_diffhub.analysis.result import LOADED_GENES
 from dask_diffhub.cli.main import main as diffhub
-from dask_diffhub.compute.cluster_run import SharedRun
-from dask_diffhub.compute.runs import LoopRun
 
 LIMIT_GIB = 6
 

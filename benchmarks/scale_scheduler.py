@@ -11,15 +11,15 @@ from pathlib import Path
 
 import dask
 import psutil
+from dask_diffhub.compute.cluster_run import SharedRun
+from dask_diffhub.compute.shelves import MemoryShelf
+from dask_diffhub.compute.zarr_shelf import forget_records
 from distributed import Client, Scheduler, Worker
 
 from benchmarks.scale_runs import LOOPBACK
-from dask_diffhub.compute.cluster_run import SharedRun
 from dask_diffhub.compute.clusters import chosen_client, workers_agree
 from dask_diffhub.compute.resources import of_cluster
-from dask_diffhub.compute.shelves import MemoryShelf
 from dask_diffhub.compute.tasks import Task
-from dask_diffhub.compute.zarr_shelf import forget_records
 
 # All workers share one process, which their own monitors would keep busy.
 _UNWATCHED = {

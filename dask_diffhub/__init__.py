@@ -34,6 +34,7 @@ _HOMES = {
     "read_edges": "comparison.chosen_edges",
     "replay": "simulation.replicate",
     "sample_size": "simulation.planner",
+    "save_result": "analysis.result",
     "set_test": "inference.sets",
     "simulate": "simulation.simulate",
     "summarize": "simulation.summary",
@@ -45,7 +46,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from dask_diffhub.analysis.clime import clime
     from dask_diffhub.analysis.infer import infer, plan
-    from dask_diffhub.analysis.result import open_result
+    from dask_diffhub.analysis.result import open_result, save_result
     from dask_diffhub.comparison.answer import Comparison, open_comparison, verdict, write_report
     from dask_diffhub.comparison.chosen_edges import read_edges
     from dask_diffhub.comparison.compare import compare, plan_comparison
@@ -96,6 +97,7 @@ __all__ = [
     "read_edges",
     "replay",
     "sample_size",
+    "save_result",
     "set_test",
     "simulate",
     "summarize",

@@ -112,6 +112,7 @@ def settings_from(
         name: int(v) if isinstance(v, Integral) and not isinstance(v, int) else v
         for name, v in options.items()
     }
+    options["covariates"] = tuple(names)
     if method is None or isinstance(method, str):
         return Settings(family, method or default_method(family), target or TARGETS[0], **options)
     if isinstance(method, type) or not hasattr(method, "target_for"):

@@ -30,6 +30,7 @@ class Target:
 
     Examples
     --------
+    >>> from dask_diffhub import Target
     >>> Target("covariance", "covariance", "Σ", network="co-expression", depends_on_scale=True).name
     'covariance'
     """

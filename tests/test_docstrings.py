@@ -11,10 +11,7 @@ import dask_diffhub as dh
 NOT_YET = {
     "check",
     "clime",
-    "infer",
     "open_cube",
-    "open_result",
-    "plan",
     "read",
     "replay",
     "sample_size",

@@ -9,10 +9,10 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+from dask_diffhub.compute.runs import LoopRun
 
 import dask_diffhub as dh
 from benchmarks.speed import inputs
-from dask_diffhub.compute.runs import LoopRun
 
 # A small process in between, since a child's peak memory starts at its parent's.
 _TIMER = """

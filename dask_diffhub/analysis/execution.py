@@ -1,147 +1,135 @@
-"""Where an analysis runs, and where its result is kept."""
+"""Runs the graph of an analysis, into memory or into a store."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from dask_diffhub.analysis import provenance
-from dask_diffhub.analysis.pipeline import Analysis, fit_model, run_stages
+from dask_diffhub.analysis.assembly import assemble
+from dask_diffhub.analysis.pipeline import Analysis, build
 from dask_diffhub.analysis.plan import Plan
-from dask_diffhub.analysis.result import LOADED_GENES, ResultStore, open_result
+from dask_diffhub.analysis.result import ResultStore, matrix_layouts, open_result
 from dask_diffhub.analysis.variables import PAIR, described
 from dask_diffhub.compute import resources
-from dask_diffhub.compute.arrays import Layout
-from dask_diffhub.compute.clusters import workers_agree
+from dask_diffhub.compute.checkpoints import WORK, Checkpoints
 from dask_diffhub.compute.locations import Location
-from dask_diffhub.compute.runs import LoopRun, ThreadRun
-from dask_diffhub.compute.shelves import MemoryShelf, Shelf
-from dask_diffhub.compute.tasks import Ref, Task
-from dask_diffhub.compute.zarr_shelf import WORK, ZarrShelf, forget_records
+from dask_diffhub.compute.scheduler import Scheduler
+from dask_diffhub.compute.tasks import ImmediateTasks, Tasks
+from dask_diffhub.errors import InputError
 
 
 @dataclass(frozen=True)
 class Job:
-    """An analysis, on a Dask cluster or else on this machine's threads, into a store or else into memory."""
+    """An analysis, the scheduler that is to run it, and its store if it has one."""
 
     analysis: Analysis
-    client: Any = None
-    workers: int | None = None
+    scheduler: Scheduler
     progress: bool = False
     location: Location | None = None
     overwrite: bool = False
     keep_work: bool = False
 
+    @cached_property
+    def fingerprint(self) -> str:
+        return provenance.fingerprint(self.analysis)
+
     def store(self) -> ResultStore:
         assert self.location is not None
-        fingerprint = provenance.fingerprint(
-            self.analysis.input_digest, self.analysis.settings, self.analysis.scope
-        )
-        return ResultStore(self.location, fingerprint, self.overwrite)
+        return ResultStore(self.location, self.fingerprint, self.overwrite)
 
     def plan(self, side: int | None = None) -> Plan:
         """Raises InputError if the job cannot fit."""
-        here = self.client is None
-        have = resources.of_this_machine(self.workers) if here else resources.of_cluster(self.client)
+        client = self.scheduler.client
+        have = resources.of_cluster(client) if client else resources.of_this_machine(self.scheduler.workers)
         stored = self.location is not None
         plan = replace(_sizes(self.analysis), resources=have, stored=stored, fixed_side=side).fitted()
         if self.location is not None:
             plan.require_disk(self.location)
-        elif not here:
+        elif client is not None:
             plan.require_unshared_fits(None)
         return plan
 
     def result(self) -> xr.Dataset:
-        if self.location is not None:
-            return self._stored(self.location)
-        plan = self.plan()
-        shelf = _memory_shelf(plan)
-        return _joined(shelf.matrices, run_stages(self.analysis, self._run(shelf, plan), plan.side))
+        return self._in_memory() if self.location is None else self._stored(self.location)
+
+    def _in_memory(self) -> xr.Dataset:
+        plan, tasks, values = self.plan(), Tasks(), {}
+        end, matrices = build(self.analysis, tasks, plan.side), _empty_matrices(plan)
+
+        def finished(key: str, value: Any) -> None:
+            if key in tasks.tiles:
+                value[1].write_into(matrices)
+            else:
+                values[key] = value
+
+        self._scheduler_for(plan).run(tasks.graph, [*tasks.tiles, end.key], finished, self._label)
+        return _joined(matrices, assemble(self.analysis, values[end.key]))
 
     def _stored(self, location: Location) -> xr.Dataset:
-        # A first look without the lock, so that a refusal leaves nothing and a result may be read-only.
+        # A first look without the lock, so that a refusal disturbs nothing and a result may be read-only.
         seen = self.store()
-        if seen.complete and self._is_tidy():
+        if seen.complete and _is_tidy(location, self.keep_work):
             return open_result(str(location))
         plan = None if seen.complete else self.plan(seen.tile_side)
-        if plan is not None:
-            _check_model(self.analysis, plan.side)
         with location.locked():
-            store, result = ResultStore(location, seen.fingerprint, self.overwrite), None
+            store = self.store()
             if not store.complete:
                 if plan is None or store.tile_side != seen.tile_side:
                     plan = self.plan(store.tile_side)
-                result = self._fill(store, plan)
+                self._fill(store, plan)
             if not self.keep_work:
-                store.remove_work()
-            return open_result(str(location)) if result is None else result
+                location.remove(WORK)
+            return open_result(str(location))
 
-    def _is_tidy(self) -> bool:
-        """Whether a finished store has nothing left in it by a run that was killed at the very end."""
-        assert self.location is not None
-        entries = self.location.entries()
-        return len(entries) == len(self.location.listing()) and (self.keep_work or WORK not in entries)
-
-    def _fill(self, store: ResultStore, plan: Plan) -> xr.Dataset | None:
-        """Returns a small result, which saves opening it."""
-        d, side = plan.genes, min(plan.side, plan.genes)
-        layouts = {name: Layout(name, (d, d), (side, side), fill) for name, fill in plan.matrices.items()}
-        shelf = ZarrShelf(store.location, store.fingerprint, layouts, plan.cache_bytes)
-        store.start(plan.side)
-        shelf.claim()
-        run = self._run(shelf, plan)
+    def _fill(self, store: ResultStore, plan: Plan) -> None:
+        location, tasks, scheduler = store.location, Tasks(), self._scheduler_for(plan)
+        end = build(self.analysis, tasks, plan.side)
+        if not (shared := scheduler.sees(location)):
+            plan.require_unshared_fits(location)
+        matrices = matrix_layouts(plan.matrices, plan.genes, plan.side)
+        checkpoints = Checkpoints(location, f"{self.fingerprint}-{plan.side}", matrices, shared)
         try:
-            tables = run_stages(self.analysis, run, plan.side).assign_attrs(fingerprint=store.fingerprint)
-        finally:
-            self._forget_records()
-        store.finish(tables, layouts, run.receipts)
-        if not self.keep_work:
-            run.discard_records()
-        if d > LOADED_GENES:
-            return None
-        return _joined({name: shelf.matrix(name, run.receipts) for name in layouts}, tables)
+            if store.tile_side is None:
+                if not store.is_empty:
+                    # A fit may yet refuse its data or its options, so what is there stays until it has ended.
+                    checkpoints.run_before_tiles(tasks, scheduler, self._label)
+                store.start(plan.side)
+            value, stamps = checkpoints.compute(tasks, end.key, scheduler, self._label)
+            tables = assemble(self.analysis, value)
+        except InputError:
+            # The same call would be refused again, so there is nothing to resume.
+            if store.tile_side is None and location.is_held():
+                location.remove(WORK, *(location.entries() if store.is_empty else ()))
+            raise
+        store.finish(tables, matrices, stamps)
 
-    def _run(self, shelf: Shelf, plan: Plan) -> LoopRun:
-        if self.client is None:
-            assert plan.resources is not None
-            return ThreadRun(shelf, self.progress, plan.resources.threads)
-        from dask_diffhub.compute.cluster_run import SharedRun, UnsharedRun
+    def _scheduler_for(self, plan: Plan) -> Scheduler:
+        """The plan may use fewer of this machine's cores than it was given, for lack of memory."""
+        assert plan.resources is not None
+        return (
+            self.scheduler if self.scheduler.client else self.scheduler.with_workers(plan.resources.threads)
+        )
 
-        if isinstance(shelf, ZarrShelf) and workers_agree(self.client, shelf.is_claimed):
-            return SharedRun(shelf, self.progress, self.client)
-        plan.require_unshared_fits(self.location)
-        return UnsharedRun(shelf, self.progress, self.client)
-
-    def _forget_records(self) -> None:
-        forget_records()
-        if self.client is not None and self.client.status == "running":
-            # The scheduler may be going just now.
-            with suppress(OSError):
-                self.client.run(forget_records, on_error="ignore")
-
-
-class _WorkBegins(Exception):
-    pass
-
-
-class _IdleRun(LoopRun):
-    def stage(self, label: str, tasks: Sequence[Task]) -> list[Ref]:
-        raise _WorkBegins
-
-
-def _check_model(analysis: Analysis, side: int) -> None:
-    """Lets the model refuse its options before a store is made, or an old one is cleared."""
-    with suppress(_WorkBegins):
-        fit_model(analysis, _IdleRun(MemoryShelf({})), side)
+    @property
+    def _label(self) -> str | None:
+        return "Fitting and testing" if self.progress else None
 
 
 def in_loop(analysis: Analysis) -> xr.Dataset:
+    """The result of a small analysis, computed in the calling thread without Dask."""
     plan = _sizes(analysis)
-    shelf = _memory_shelf(plan)
-    return _joined(shelf.matrices, run_stages(analysis, LoopRun(shelf), plan.side))
+    matrices = _empty_matrices(plan)
+    return _joined(matrices, assemble(analysis, build(analysis, ImmediateTasks(matrices), plan.side)))
+
+
+def _is_tidy(location: Location, keep_work: bool) -> bool:
+    """Whether a finished store has nothing left in it by a run that was killed at the very end."""
+    entries = location.entries()
+    return len(entries) == len(location.listing()) and (keep_work or WORK not in entries)
 
 
 def _sizes(analysis: Analysis) -> Plan:
@@ -150,8 +138,8 @@ def _sizes(analysis: Analysis) -> Plan:
     return Plan(scope.d, analysis.study.sizes["sample"], analysis.settings.draws, scope.count, set_sizes)
 
 
-def _memory_shelf(plan: Plan) -> MemoryShelf:
-    return MemoryShelf({name: np.full((plan.genes,) * 2, empty) for name, empty in plan.matrices.items()})
+def _empty_matrices(plan: Plan) -> dict[str, np.ndarray]:
+    return {name: np.full((plan.genes,) * 2, empty) for name, empty in plan.matrices.items()}
 
 
 def _joined(matrices: Mapping[str, np.ndarray], tables: xr.Dataset) -> xr.Dataset:

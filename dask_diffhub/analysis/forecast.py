@@ -1,26 +1,26 @@
 """What a job will take, from its plan and from a trial on a few of its genes."""
 
-import time
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
+from dask.diagnostics import Profiler
+from dask.local import get_sync
+from dask.utils import key_split
 from threadpoolctl import threadpool_limits
 
 from dask_diffhub.analysis.execution import Job
-from dask_diffhub.analysis.pipeline import Analysis, run_stages
+from dask_diffhub.analysis.pipeline import Analysis, build
 from dask_diffhub.analysis.plan import Plan, in_units
 from dask_diffhub.analysis.scope import Scope
-from dask_diffhub.compute.runs import LoopRun
-from dask_diffhub.compute.shelves import MemoryShelf
-from dask_diffhub.compute.tasks import Ref, Task
+from dask_diffhub.compute.tasks import Tasks
 from dask_diffhub.errors import counted
 
 # The trial takes the most genes whose pairs × samples × draws, and genes × data, stay within these.
 _TRIAL_GENES = (128, 64, 32, 16)
 _TRIAL_BOOTSTRAP, _TRIAL_FIT = 2e10, 3e8
 # The tasks that fit some of the genes. Any other, such as a pilot for all at once, is whole in the trial.
-_BY_GENE = ("rows-", "regressions-")
+_BY_GENE = ("rows", "regressions")
 
 
 @dataclass(frozen=True)
@@ -83,17 +83,24 @@ def forecast(job: Job) -> Forecast:
 
 
 def _stages(analysis: Analysis, plan: Plan) -> list[tuple[float, int]]:
-    """Each stage's seconds on one thread, and about how many tasks share them."""
+    """For each kind of task, the seconds on one thread and about how many tasks share them."""
     wanted = np.flatnonzero(analysis.scope.degrees)
     genes = wanted[: _trial_size(plan)]
     pairs = genes[np.array(np.triu_indices(len(genes), 1))]
-    run = _TimedRun(MemoryShelf({}))
-    with threadpool_limits(1):
-        run_stages(replace(analysis, scope=Scope(plan.genes, pairs, [], None, [])), run, plan.side)
-    *fits, tiles, _ = run.stages
+    trial = build(replace(analysis, scope=Scope(plan.genes, pairs, [], None, [])), Tasks(), plan.side)
+    with threadpool_limits(1), Profiler() as profile:
+        get_sync(trial.dask, trial.key)
+    seconds: defaultdict[str, float] = defaultdict(float)
+    for task in profile.results:
+        seconds[key_split(task.key).partition("-")[0]] += task.end_time - task.start_time
     by_gene = len(wanted) / len(genes)
-    scaled = [(s * by_gene, int(np.ceil(by_gene))) if grows else (s, 1) for s, grows in fits]
-    return [*scaled, (tiles[0] * plan.pairs / pairs.shape[1], plan.tiles)]
+    growth = dict.fromkeys(_BY_GENE, (by_gene, int(np.ceil(by_gene))))
+    growth["tile"] = plan.pairs / pairs.shape[1], plan.tiles
+    stages = []
+    for kind, spent in seconds.items():
+        factor, tasks = growth.get(kind, (1, 1))
+        stages.append((spent * factor, tasks))
+    return stages
 
 
 def _trial_size(plan: Plan) -> int:
@@ -102,18 +109,6 @@ def _trial_size(plan: Plan) -> int:
         if bootstrap <= _TRIAL_BOOTSTRAP and fit <= _TRIAL_FIT:
             break
     return genes
-
-
-class _TimedRun(LoopRun):
-    def __init__(self, shelf: MemoryShelf) -> None:
-        super().__init__(shelf)
-        self.stages: list[tuple[float, bool]] = []
-
-    def stage(self, label: str, tasks: Sequence[Task]) -> list[Ref]:
-        start = time.thread_time()
-        refs = super().stage(label, tasks)
-        self.stages.append((time.thread_time() - start, all(t.name.startswith(_BY_GENE) for t in tasks)))
-        return refs
 
 
 def _in_time(seconds: float) -> str:

@@ -2,8 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import xarray as xr
@@ -12,25 +11,17 @@ from dask_diffhub.analysis.execution import Job, in_loop
 from dask_diffhub.analysis.pipeline import Analysis
 from dask_diffhub.analysis.plan import require_within_limits
 from dask_diffhub.analysis.scope import choose_scope
-from dask_diffhub.compute.clusters import ask_workers, chosen_client
 from dask_diffhub.compute.locations import Location, without_credentials
+from dask_diffhub.compute.scheduler import Scheduler
 from dask_diffhub.data.study import check_study, from_groups
 from dask_diffhub.errors import InputError
-from dask_diffhub.estimators.base import Model
-from dask_diffhub.estimators.registry import model_for
+from dask_diffhub.estimators.base import Estimator
+from dask_diffhub.estimators.registry import estimator_for
 from dask_diffhub.inference.devices import gpu_problem
 from dask_diffhub.preprocessing.prepare import prepare
 from dask_diffhub.preprocessing.screening import refuse_binary
 from dask_diffhub.preprocessing.warning import warn_about
-from dask_diffhub.settings import (
-    DEVICES,
-    NAME_PREFIX,
-    Penalty,
-    Settings,
-    require_choice,
-    require_count,
-    settings_from,
-)
+from dask_diffhub.settings import DEVICES, NAME_PREFIX, Penalty, Settings, require_choice, settings_from
 
 if TYPE_CHECKING:
     from dask_diffhub.analysis.forecast import Forecast
@@ -41,8 +32,8 @@ def infer(
     y: Any = None,
     *,
     family: str | None = None,
-    method: str | None = None,
-    target: str = "precision",
+    method: str | Estimator | None = None,
+    target: str | None = None,
     transform: str | None = None,
     equalize_counts: bool = True,
     covariates: str | Sequence[str] | None = None,
@@ -66,84 +57,211 @@ def infer(
     device: str = "cpu",
     progress: bool = True,
 ) -> xr.Dataset:
-    """Estimates and tests Δ = Θ_Y − Θ_X, from a study or from two groups with samples in rows.
+    """Estimate and test how a gene network differs between two groups, X and Y.
 
-    Args:
-        family: "gaussian", or "ising" for binary data. Left out, it is Gaussian and refuses binary data.
-        method: The family's default, or another estimator; see docs/methods.md.
-        target: "precision", or "partial_correlation" for ρ_Y − ρ_X, which ignores changes of scale.
-        transform: "log", "log1p", "logcpm", "clr" (centred log ratios, for compositions) or "rank".
-        equalize_counts: Thin counts to equal noise in both groups, and leave out genes that one lacks.
-        covariates: Sample annotations to regress out within each group.
-        categorical, continuous: Covariates that are to enter as categories, or as straight lines.
-        components: How many leading principal components to regress out too, for hidden factors.
-        blocks: The annotation whose samples are dependent (donor, pair), or a block length for time series.
-        independent: Take the rows as independent even if they look like a time series or repeat names.
-        edges: The pairs to test, or the genes whose pairs to test. All by default.
-        gene_sets: A GMT file or a mapping of names to genes, for `set_test`.
-        repeats: The number of random splits into folds.
-        lam, lam_v: The tolerances of the LPs for the pilot and for V, instead of their formulas.
-        draws: Of the bootstrap. 0 skips it, and all family-wise results with it.
-        seed: Decides the splits and the draws. The workers and the tiling do not matter.
-        store: A path or fsspec URL for the result. The same call on the same store resumes.
-        overwrite: Replace what is in the store, unless it is this analysis unfinished, which resumes.
-        keep_work: Keep the intermediate records in the store.
-        client: A `distributed.Client`. By default the active one, else this machine's cores.
-        workers: How many of this machine's cores to use.
-        device: "gpu" builds the scores and runs the bootstrap on CuPy.
-        progress: Show long stages on standard error.
+    The change is Δ = Θ_Y − Θ_X, where Θ is the precision matrix unless `target` says otherwise. The work
+    is a Dask graph, and runs on the scheduler that is in force.
 
-    Returns:
-        A Dataset with `delta`, `se`, `z` and `p_value` on (node_a, node_b), and what `edges`, `hubs` and
-        the other tests need to answer at any level.
+    Parameters
+    ----------
+    x : xarray.Dataset, DataFrame or array
+        A study from `read`, or the group X with samples in rows.
+    y : DataFrame or array, optional
+        The group Y, unless `x` is a study. Labelled columns are matched by name.
+    family : {"gaussian", "ising"}, optional
+        "ising" is for binary data. By default the family is Gaussian, and binary data is refused.
+    method : str or Estimator, optional
+        The name of an estimator, or one of your own. By default "repeated", or "nodewise" for the
+        Ising family. docs/methods.md describes them.
+    target : {"precision", "partial_correlation"}, optional
+        What Δ is the change of; by default the precision. Partial correlations ignore changes of scale.
+    transform : {"log", "log1p", "logcpm", "clr", "rank"}, optional
+        A transform to apply to the values first. "clr" takes centred log ratios, for compositions.
+    equalize_counts : bool, default True
+        Thin counts to equal noise in both groups, and leave out genes that one group lacks.
+    covariates : str or sequence of str, optional
+        Sample annotations to regress out within each group.
+    categorical : str or sequence of str, optional
+        Covariates that are to enter as categories, even if they are numbers.
+    continuous : str or sequence of str, optional
+        Covariates that are to enter as straight lines.
+    components : int, default 0
+        The number of leading principal components to regress out too, for hidden factors.
+    blocks : str or int, optional
+        The annotation whose samples are dependent (donor, pair), or a block length for a time series.
+    independent : bool, default False
+        Take the rows as independent even if they look like a time series or repeat their names.
+    edges : sequence, optional
+        The pairs of genes to test, or the genes whose pairs to test. By default all pairs.
+    gene_sets : path-like or mapping, optional
+        A GMT file or a mapping of names to genes, for `set_test`.
+    repeats : int, optional
+        The number of random splits of the samples into folds. By default the method's own.
+    lam : float or "cv", optional
+        The tolerance of the linear program for the first estimate of Δ. By default a formula gives it.
+    lam_v : float or "cv", optional
+        The tolerance of the linear programs that debias that estimate. By default a formula gives it.
+    draws : int, default 1000
+        The number of bootstrap samples. The smallest family-wise p-value is 1 / (draws + 1). With 0
+        there is no bootstrap, and no family-wise result.
+    seed : int, default 0
+        Decides the splits and the draws. The scheduler and the number of workers do not change them.
+    store : str or path-like, optional
+        A path or an fsspec URL to keep the result in. The same call on the same store resumes.
+    overwrite : bool, default False
+        Replace what is in the store, unless it is this analysis unfinished, which resumes.
+    keep_work : bool, default False
+        Keep the tasks' intermediate values in the store.
+    client : distributed.Client, optional
+        The cluster to run on. By default Dask's setting ``scheduler``, else the active client, else
+        threads on this machine.
+    workers : int, optional
+        The number of this machine's cores to use, in place of the active client. By default all.
+    device : {"cpu", "gpu"}, default "cpu"
+        With "gpu", CuPy builds the scores and runs the bootstrap.
+    progress : bool, default True
+        Show the progress of a long run on standard error.
 
-    Raises:
-        InputError: For data or options that cannot be analysed, before any heavy work.
+    Returns
+    -------
+    xarray.Dataset
+        The result. It has ``delta``, ``se``, ``z`` and ``p_value`` on ``(node_a, node_b)``, and all that
+        `edges`, `hubs` and the other tests need to answer at any level.
+
+    Raises
+    ------
+    InputError
+        If the data or the options cannot be analysed, or the job does not fit.
+    RunError
+        If the machine, the cluster or the store fails. With a store, the same call then resumes.
+
+    See Also
+    --------
+    edges : The pairs that changed.
+    hubs : The genes that most changed pairs meet at.
+    plan : The time, memory and disk that a call would take.
+
+    Examples
+    --------
+    Genes 0 and 1 go together in Y only.
+
+    >>> import numpy as np
+    >>> import dask_diffhub as dh
+    >>> x, y = np.random.default_rng(0).standard_normal((2, 200, 6))
+    >>> y[:, 1] = 0.7 * (y[:, 0] + y[:, 1])
+    >>> result = dh.infer(x, y)
+    >>> dh.edges(result)[["node_a", "node_b"]].values.tolist()
+    [[0, 1]]
     """
-    return _job(locals()).result()
+    return _job(
+        x,
+        y,
+        family=family,
+        method=method,
+        target=target,
+        transform=transform,
+        equalize_counts=equalize_counts,
+        covariates=covariates,
+        categorical=categorical,
+        continuous=continuous,
+        components=components,
+        blocks=blocks,
+        independent=independent,
+        edges=edges,
+        gene_sets=gene_sets,
+        repeats=repeats,
+        lam=lam,
+        lam_v=lam_v,
+        draws=draws,
+        seed=seed,
+        store=store,
+        overwrite=overwrite,
+        keep_work=keep_work,
+        client=client,
+        workers=workers,
+        device=device,
+        progress=progress,
+    ).result()
 
 
 def plan(x: Any, y: Any = None, **options: Any) -> "Forecast":
-    """What `infer` with the same arguments would take. Its `str` gives the time, memory and disk.
+    """Forecast the time, memory and disk that `infer` would take, and write nothing.
 
-    Writes nothing, and raises the InputError that `infer` would for a job that cannot fit.
+    Parameters
+    ----------
+    x : xarray.Dataset, DataFrame or array
+        A study from `read`, or the group X with samples in rows.
+    y : DataFrame or array, optional
+        The group Y, unless `x` is a study.
+    **options
+        The options of `infer`.
+
+    Returns
+    -------
+    Forecast
+        It prints as a short table, and has ``seconds``, ``cpu_seconds``, ``memory_bytes`` and
+        ``disk_bytes``. The time is scaled up from a trial on a few genes, on this machine.
+
+    Raises
+    ------
+    InputError
+        If `infer` would refuse the data, the options or the store, or the job does not fit.
+
+    See Also
+    --------
+    infer : Run the analysis.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dask_diffhub as dh
+    >>> x, y = np.random.default_rng(0).standard_normal((2, 40, 10))
+    >>> print(str(dh.plan(x, y)).splitlines()[0])
+    Data:    10 genes, 80 samples
     """
     from dask_diffhub.analysis.forecast import forecast
 
     arguments = inspect.signature(infer).bind(x, y, **options)
     arguments.apply_defaults()
-    return forecast(_job(arguments.arguments))
+    return forecast(_job(**arguments.arguments))
 
 
 def infer_in_loop(
-    study: xr.Dataset,
-    settings: Settings,
-    *,
-    model: Model | None = None,
-    edges: Any = None,
-    gene_sets: Any = None,
+    study: xr.Dataset, settings: Settings, *, edges: Any = None, gene_sets: Any = None
 ) -> xr.Dataset:
-    """`infer` for a replicate: the same stages in the calling thread, on a study that is checked already."""
-    return in_loop(_analysis(study, settings, model or model_for(settings.method), edges, gene_sets))
+    """`infer` for a replicate: the same functions in this thread, on a study that is checked already."""
+    return in_loop(_analysis(study, settings, edges, gene_sets))
 
 
-def _job(given: Mapping[str, Any]) -> Job:
-    """From the arguments of `infer`, the cheapest checks first."""
-    settings = settings_from(**{field.name: given[field.name] for field in fields(Settings)})
-    workers, device = given["workers"], given["device"]
-    if workers is not None:
-        require_count("workers", workers, 1, 1024)
-    location = None if given["store"] is None else Location(given["store"])
-    client = chosen_client(given["client"]) if workers is None or given["client"] is not None else None
-    _require_device(device, client)
-    study = _study(given["x"], given["y"], settings)
+def _job(
+    x: Any,
+    y: Any,
+    *,
+    edges: Any,
+    gene_sets: Any,
+    store: str | os.PathLike[str] | None,
+    overwrite: bool,
+    keep_work: bool,
+    client: Any,
+    workers: int | None,
+    device: str,
+    progress: bool,
+    **options: Any,
+) -> Job:
+    """Checks the arguments of `infer`, the cheapest checks first. `options` are those of `Settings`."""
+    settings = settings_from(**options)
+    # This refuses options that the method does not take.
+    estimator_for(settings)
+    location = None if store is None else Location(store)
+    scheduler = Scheduler(client, workers)
+    _require_device(device, scheduler)
+    study = _study(x, y, settings)
     require_within_limits(study.sizes["node"], study.sizes["sample"])
-    if given["family"] is None:
+    if options["family"] is None:
         refuse_binary(study["expression"].values, study.attrs["source"])
-    model = model_for(settings.method)
-    analysis = _analysis(study, settings, model, given["edges"], given["gene_sets"], device)
+    analysis = _analysis(study, settings, edges, gene_sets, device)
     warn_about(analysis.prepared, stacklevel=3)
-    return Job(analysis, client, workers, given["progress"], location, given["overwrite"], given["keep_work"])
+    return Job(analysis, scheduler, progress, location, overwrite, keep_work)
 
 
 def _study(x: Any, y: Any, settings: Settings) -> xr.Dataset:
@@ -155,19 +273,19 @@ def _study(x: Any, y: Any, settings: Settings) -> xr.Dataset:
 
 
 def _analysis(
-    study: xr.Dataset, settings: Settings, model: Model, edges: Any, gene_sets: Any, device: str = "cpu"
+    study: xr.Dataset, settings: Settings, edges: Any, gene_sets: Any, device: str = "cpu"
 ) -> Analysis:
     if gene_sets is not None and not settings.draws:
         raise InputError("gene_sets need the bootstrap, so draws cannot be 0.")
     prepared = prepare(study, settings)
     scope = choose_scope(prepared.nodes, prepared.left_out, edges, gene_sets)
-    return Analysis(study, settings, prepared, scope, model, device)
+    return Analysis(study, settings, prepared, scope, device)
 
 
-def _require_device(device: str, client: Any) -> None:
+def _require_device(device: str, scheduler: Scheduler) -> None:
     require_choice("device", device, DEVICES)
     if device == "gpu":
-        problems = [gpu_problem()] if client is None else ask_workers(client, gpu_problem)
+        problems = scheduler.ask(gpu_problem)
         if problem := next(filter(None, problems), None):
-            where = "here" if client is None else "on a worker"
+            where = "here" if scheduler.client is None else "on a worker"
             raise InputError(f"device='gpu' cannot be used {where}: {problem}.")

@@ -24,7 +24,6 @@ _LEAST_EVEN_SIDE = 128
 # The scheduler spends on a task about as long as a core on this many of the bootstrap's products.
 _TASK_PRODUCTS = 1.5e8
 _EDGE_BYTES = 72
-_SPARE_CACHE_BYTES = 2**26
 
 
 def in_units(size: float) -> str:
@@ -133,15 +132,14 @@ class Plan:
 
     @property
     def work_bytes(self) -> float:
-        """The records of the fit and of the tiles."""
-        return 3 * self._data_bytes + self._draws_bytes + self._sums_bytes + self._table_bytes
+        """The checkpoints of the fit, the tiles, the panels and the conclusions."""
+        return 3 * self._data_bytes + self._draws_bytes + self._sums_bytes + 2 * self._table_bytes
 
     @property
-    def cache_bytes(self) -> int:
-        """What a process keeps of stored records: the data while it fits, then the draws and two panels."""
-        panels = 2 * 16 * self._width * self.samples
-        wanted = max(self._data_bytes, self._draws_bytes + panels) + _SPARE_CACHE_BYTES
-        return int(min(wanted, self.work_bytes + 2**20))
+    def _held_bytes(self) -> float:
+        """What Dask holds in a process: the data, the draws, and its share of the fitted rows."""
+        assert self.resources is not None
+        return self._data_bytes * (1 + 2 / max(1, self.resources.workers)) + self._draws_bytes
 
     @property
     def task_bytes(self) -> float:
@@ -165,9 +163,9 @@ class Plan:
         """What a process that runs tasks takes: a worker, or else the calling one."""
         assert self.resources is not None
         on_cluster = self.resources.workers > 0
-        cache = self.cache_bytes if self.stored or on_cluster else 0
+        held = self._held_bytes if self.stored or on_cluster else 0
         threads = min(self.resources.process_threads, max(self.tiles, -(-self.genes // 64)))
-        return threads * self.task_bytes + cache + (0 if on_cluster else self.client_bytes)
+        return threads * self.task_bytes + held + (0 if on_cluster else self.client_bytes)
 
     def fitted(self) -> "Plan":
         """This plan, with fewer of this machine's threads if need be. Refuses a job that cannot fit."""

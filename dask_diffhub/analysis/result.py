@@ -1,66 +1,159 @@
-"""The result's store. docs/store.md describes the format."""
+"""Results in a Zarr store. docs/store.md describes the format."""
 
 import json
 import os
+import warnings
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
+import zarr
 
 from dask_diffhub.analysis.variables import PAIR, described
-from dask_diffhub.compute.arrays import Layout, group_metadata
+from dask_diffhub.compute.checkpoints import WORK
 from dask_diffhub.compute.locations import METADATA, Location
-from dask_diffhub.compute.manifest import CheckedFiles, Stamps, damaged, stamp, write_stamped
-from dask_diffhub.compute.zarr_shelf import WORK
+from dask_diffhub.compute.store import (
+    Draft,
+    LocationStore,
+    Stamps,
+    create_array,
+    damaged,
+    stamps_of,
+    write_chunks,
+)
 from dask_diffhub.errors import InputError
+from dask_diffhub.estimators.wording import missing_wording
+from dask_diffhub.inference.results import require_result
 
 FORMAT, FORMAT_VERSION = "dask-diffhub result", 1
 # A result this small is read whole, so that it outlives its store.
 LOADED_GENES = 512
 _MANIFEST = "manifest"
-_WRITTEN_AT_ONCE = 2**26
+_CHUNK_SIDE = 512
 
 
 def open_result(store: str | os.PathLike[str]) -> xr.Dataset:
-    """A stored result. Large arrays are read, and checked, only when used.
+    """Open a stored result.
 
-    Raises InputError for a store that is unfinished, damaged, or written by a later release.
+    A result of up to 512 genes is read whole. A larger one is read, and checked, as it is used, so
+    its store must stay.
+
+    Parameters
+    ----------
+    store : str or path-like
+        The path or fsspec URL that was given to `infer` or `save_result`, or the ``result.zarr`` in
+        the output folder of ``diffhub run``.
+
+    Returns
+    -------
+    xarray.Dataset
+        The result, as `infer` returned it.
+
+    Raises
+    ------
+    InputError
+        If the store is no result, is unfinished or damaged, or was written by a later release.
+    RunError
+        If the disk or the server fails.
+
+    See Also
+    --------
+    save_result : Store a result that is in memory.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> import dask_diffhub as dh
+    >>> x, y = np.random.default_rng(0).standard_normal((2, 40, 5))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = dh.infer(x, y, store=f"{folder}/result.zarr")
+    ...     result = dh.open_result(f"{folder}/result.zarr")
+    >>> result["z"].shape
+    (5, 5)
     """
     location = Location(store)
-    files = _finished_files(location)
-    result = xr.open_zarr(files.as_zarr_store(), chunks=None, zarr_format=3, mask_and_scale=False)
+    files = LocationStore(location, _checked_stamps(location), read_only=True)
+    result = xr.open_zarr(files, chunks=None, zarr_format=3, mask_and_scale=False).drop_encoding()
+    result.attrs |= missing_wording(result.attrs)
     if result.attrs["genes"] <= LOADED_GENES:
         result.load()
     return result.assign_coords({name: _labels(result[name].values) for name in result.coords})
 
 
-def _finished_files(location: Location) -> CheckedFiles:
-    attrs = location.attributes()
-    if attrs.get("format") != FORMAT:
-        entries = location.entries()
-        if not attrs and _MANIFEST in entries:
-            raise damaged(location, f"{METADATA} is lost or cannot be read")
-        inside = " Its result is in result.zarr." if "result.zarr" in entries else ""
-        raise InputError(f"{location} is not a stored result.{inside}")
-    if attrs.get("format_version", 0) > FORMAT_VERSION:
-        raise InputError(f"{location} was written by a later release of dask-diffhub. Upgrade to open it.")
-    if not attrs.get("complete"):
-        raise InputError(f"{location} is unfinished. Run the same analysis again, and it will resume.")
-    manifest = location.attributes(_MANIFEST)
-    if "files" not in manifest or manifest.get("own") != _own_stamp(manifest["files"]):
-        raise damaged(location, "its list of files is lost or has changed")
-    files = CheckedFiles(location, manifest["files"])
-    files.require_sizes()
-    return files
+def save_result(result: xr.Dataset, store: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    """Write a result to a store that `open_result` opens.
+
+    Parameters
+    ----------
+    result : xarray.Dataset
+        A whole result of `infer` or `open_result`.
+    store : str or path-like
+        A path or an fsspec URL.
+    overwrite : bool, default False
+        Replace a result that is there already.
+
+    Raises
+    ------
+    InputError
+        If `result` is not a whole result, or the store holds something that may not be replaced.
+    RunError
+        If the disk or the server fails, or another run is writing to the store.
+
+    See Also
+    --------
+    open_result : Open a stored result.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> import dask_diffhub as dh
+    >>> x, y = np.random.default_rng(0).standard_normal((2, 40, 5))
+    >>> result = dh.infer(x, y)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     dh.save_result(result, f"{folder}/result.zarr")
+    ...     dh.open_result(f"{folder}/result.zarr").equals(result)
+    True
+    """
+    require_result(result)
+    location, fingerprint = Location(store), result.attrs.get("fingerprint", "")
+    if ResultStore(location, fingerprint, overwrite).complete:
+        raise InputError(f"{location} holds this analysis already. Replace it with overwrite=True.")
+    if location.attributes().get("fingerprint") == fingerprint:
+        # The result may be reading from the very store that is about to be cleared.
+        result = result.compute()
+    names = [str(name) for name, variable in result.data_vars.items() if variable.dims == PAIR]
+    d = result.sizes[PAIR[0]]
+    matrices = matrix_layouts({name: result[name].dtype.type(0) for name in names}, d, _CHUNK_SIDE)
+    try:
+        files = _files_of(result.drop_vars(names), matrices)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"This result holds something that Zarr cannot store: {error}") from error
+
+    def copy_rows(rows: slice, arrays: Mapping[str, zarr.Array]) -> None:
+        for name, array in arrays.items():
+            array[rows] = result[name][rows].values
+
+    with location.locked():
+        target = ResultStore(location, fingerprint, overwrite)
+        stamps: Stamps = {}
+        target.start(None)
+        for row in range(0, d, _CHUNK_SIDE):
+            stamps |= write_chunks(location, matrices, partial(copy_rows, slice(row, row + _CHUNK_SIDE)))
+        target.write_rest(files, stamps)
+        location.remove(WORK)
 
 
-def _own_stamp(stamps: Stamps) -> list[int]:
-    return stamp(json.dumps(stamps).encode())
-
-
-def _labels(values: np.ndarray) -> np.ndarray:
-    return values if values.dtype.kind in "iu" else values.astype(object)
+def matrix_layouts(fills: Mapping[str, Any], d: int, side: int) -> dict[str, dict[str, Any]]:
+    """The arguments of `create_array` for each d × d matrix, from its fill value in its type."""
+    common = {"shape": (d, d), "chunks": (min(side, d),) * 2, "dimension_names": PAIR}
+    return {
+        name: common | {"dtype": fill.dtype, "fill_value": fill, "attributes": described(name)}
+        for name, fill in fills.items()
+    }
 
 
 class ResultStore:
@@ -84,43 +177,83 @@ class ResultStore:
                 f"{location} holds a different analysis: its data, settings or release differ. "
                 "Choose another place, or replace it with --overwrite (overwrite=True)."
             )
+        self.is_empty = not entries
         self.complete = same and bool(found.get("complete")) and not overwrite
-        # Of this analysis, if it was begun here. Even `overwrite` resumes it, as its records are checked.
+        # The tile side of this analysis, if it was begun here. Even `overwrite` resumes it.
         self.tile_side: int | None = found.get("tile_side") if same else None
 
-    def start(self, side: int) -> None:
-        """Clears the place. A resume keeps the tile side, whatever workers it has."""
-        if self.tile_side is not None:
-            return
+    def start(self, side: int | None) -> None:
+        """Clears all but the checkpoints. A resume keeps the tile side, whatever workers it has."""
         header = {"format": FORMAT, "format_version": FORMAT_VERSION}
         header |= {"fingerprint": self.fingerprint, "complete": False}
-        if old := set(self.location.entries()) - {METADATA}:
-            # First, so that a store that is half removed is never taken for a result.
-            self.location.write({METADATA: group_metadata(header)})
-            self.location.remove(*old)
-        self.location.write({METADATA: group_metadata(header | {"tile_side": side})})
-
-    def finish(self, tables: xr.Dataset, matrices: Mapping[str, Layout], receipts: Stamps) -> None:
-        """The root's metadata is written last, and makes the store a result."""
         self.location.require_lock()
-        arrays = {name: layout.metadata(PAIR, described(name)) for name, layout in matrices.items()}
-        stamps, waiting = dict(receipts), {}
-        for name, variable in tables.variables.items():
-            values = variable.values
-            layout = Layout.of(str(name), values)
-            arrays[layout.name] = layout.metadata(variable.dims, variable.attrs)
-            for region in layout.regions():
-                waiting[layout.key(region)] = layout.encode(np.asarray(values[region]))
-                if sum(map(len, waiting.values())) > _WRITTEN_AT_ONCE:
-                    stamps, waiting = stamps | write_stamped(self.location, waiting), {}
-        waiting |= {f"{name}/{METADATA}": json.dumps(array).encode() for name, array in arrays.items()}
-        root = group_metadata(tables.attrs, arrays)
-        stamps |= write_stamped(self.location, waiting) | {METADATA: stamp(root)}
-        # Sorted, so that the store's bytes do not depend on which task finished first.
-        stamps = dict(sorted(stamps.items()))
-        manifest: dict[str, Any] = {"files": stamps, "own": _own_stamp(stamps)}
-        self.location.write({f"{_MANIFEST}/{METADATA}": group_metadata(manifest)})
-        self.location.write({METADATA: root})
+        if old := set(self.location.entries()) - {METADATA, WORK}:
+            # This comes first, so that a store that is half removed is never taken for a result.
+            self.location.write(Draft(header).take_files())
+            self.location.remove(*old)
+        self.location.write(Draft(header | {"tile_side": side}).take_files())
 
-    def remove_work(self) -> None:
-        self.location.remove(WORK)
+    def finish(self, tables: xr.Dataset, matrices: Mapping[str, Mapping[str, Any]], stamps: Stamps) -> None:
+        """Completes a store whose matrices' chunks, with these stamps, are written."""
+        self.write_rest(_files_of(tables, matrices), stamps)
+
+    def write_rest(self, files: dict[str, bytes], stamps: Stamps) -> None:
+        """The root's metadata is written last, and makes the store a result."""
+        # Sorted, so that the store's bytes do not depend on which task finished first.
+        stamps = dict(sorted((stamps | stamps_of(files)).items()))
+        manifest = Draft({"files": stamps, "own": _own_stamp(stamps)}).take_files()[METADATA]
+        root = {METADATA: files.pop(METADATA)}
+        for part in (files | {f"{_MANIFEST}/{METADATA}": manifest}, root):
+            self.location.require_lock()
+            self.location.write(part)
+
+
+def _files_of(tables: xr.Dataset, matrices: Mapping[str, Mapping[str, Any]]) -> dict[str, bytes]:
+    """All files of a result but the manifest and the chunks of the matrices."""
+    draft = Draft(tables.attrs)
+    for name, layout in matrices.items():
+        create_array(draft.group, name, **layout)
+    for label, variable in tables.variables.items():
+        values = variable.values
+        # Arrays are cut along their last dimension, so that a gene's samples lie together.
+        across = max(1, int(np.prod(values.shape[:-1])))
+        last = [min(size, _CHUNK_SIDE**2 // across) for size in values.shape[-1:]]
+        layout = {"shape": values.shape, "chunks": tuple(max(1, n) for n in (*values.shape[:-1], *last))}
+        layout |= {"dtype": values.dtype, "dimension_names": variable.dims, "attributes": variable.attrs}
+        create_array(draft.group, str(label), **layout)[...] = values
+    with warnings.catch_warnings():
+        # xarray looks for this copy of the arrays' metadata first, and warns if there is none.
+        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+        zarr.consolidate_metadata(draft.group.store, zarr_format=3)
+    return draft.take_files()
+
+
+def _checked_stamps(location: Location) -> Stamps:
+    """The stamps of a finished result's files, once a listing has shown that all have their sizes."""
+    attrs = location.attributes()
+    if attrs.get("format") != FORMAT:
+        entries = location.entries()
+        if not attrs and _MANIFEST in entries:
+            raise damaged(location, f"{METADATA} is lost or cannot be read")
+        inside = " Its result is in result.zarr." if "result.zarr" in entries else ""
+        raise InputError(f"{location} is not a stored result.{inside}")
+    if attrs.get("format_version", 0) > FORMAT_VERSION:
+        raise InputError(f"{location} was written by a later release of dask-diffhub. Upgrade to open it.")
+    if not attrs.get("complete"):
+        raise InputError(f"{location} is unfinished. Run the same analysis again, and it will resume.")
+    manifest = location.attributes(_MANIFEST)
+    if "files" not in manifest or manifest.get("own") != _own_stamp(manifest["files"]):
+        raise damaged(location, "its list of files is lost or has changed")
+    sizes = location.sizes()
+    for key, (size, _) in manifest["files"].items():
+        if sizes.get(key) != size:
+            raise damaged(location, f"{key} is lost or has changed")
+    return manifest["files"]
+
+
+def _own_stamp(stamps: Stamps) -> list[int]:
+    return stamps_of({"": json.dumps(stamps).encode()})[""]
+
+
+def _labels(values: np.ndarray) -> np.ndarray:
+    return values if values.dtype.kind in "iu" else values.astype(object)

@@ -211,14 +211,6 @@ def _on_worker(release: str, function: Callable[..., Any], /, *args: Any, **kwar
     return function(*args, **kwargs)
 
 
-def call_packed(release: str, call: bytes, *args: Any) -> Any:
-    """What a worker runs. One that joins late has missed the check at the start."""
-    if release != __version__:
-        raise _mismatch("a worker", __version__, release)
-    keep_freed_memory()
-    return pickle.loads(call)(*args)
-
-
 @cache
 def keep_freed_memory() -> None:
     """Undoes a setting of Dask's nanny under which half of a tile's time goes to page faults.

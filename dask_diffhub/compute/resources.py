@@ -1,15 +1,16 @@
 """The threads and the memory that a job can count on."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psutil
-from dask.system import CPU_COUNT
 
 from dask_diffhub.compute.clusters import ask_workers
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 # Dask pauses a worker that passes this share of its limit.
 _USABLE = 0.8
 # Python and the libraries, in a worker that has run a task.
@@ -28,14 +29,38 @@ class Resources:
 
 
 def free_memory() -> int:
-    """Of this machine, or of the container that this process runs in."""
-    limits = (Path(path).read_text().strip() for path in _CONTAINER_LIMITS if Path(path).exists())
-    left = (int(limit) - psutil.Process().memory_info().rss for limit in limits if limit.isdecimal())
-    return min([psutil.virtual_memory().available, *left])
+    """What this process may still take, under the machine's memory, its control groups and `ulimit`.
+
+    `distributed.system` misses a Slurm job's control group, which is not the root one, and `ulimit -v`.
+    """
+    process = psutil.Process()
+    used = process.memory_info()
+    left = [psutil.virtual_memory().available, *(limit - used.rss for limit in _cgroup_limits())]
+    if hasattr(process, "rlimit"):
+        for kind, size in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_RSS, used.rss)):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                left.append(limit - size)
+    return min(left)
 
 
-def of_this_machine(threads: int | None) -> Resources:
-    return Resources(threads or CPU_COUNT, threads or CPU_COUNT, free_memory())
+def _cgroup_limits() -> Iterator[int]:
+    """The limits of the control group that this process is in and of those above it, in both versions."""
+    for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        root, name = (
+            (_CGROUPS / "memory", "memory.limit_in_bytes") if controllers else (_CGROUPS, "memory.max")
+        )
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            # A container sees only some of these folders, and a group without a limit says "max".
+            with suppress(OSError, ValueError):
+                yield int((root / folder / name).read_text())
+
+
+def of_this_machine(threads: int) -> Resources:
+    return Resources(threads, threads, free_memory())
 
 
 def of_cluster(client: Any) -> Resources:

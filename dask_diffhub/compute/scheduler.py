@@ -1,5 +1,6 @@
 """Runs a Dask graph on whichever scheduler is in force: a loop, threads, local processes or a cluster."""
 
+import copy
 import pickle
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
@@ -53,7 +54,9 @@ class Scheduler:
         self.client = clusters.chosen_client(client) if wants_a_cluster else None
         if names_a_cluster:
             configured = "processes" if processes else "threads"
-        self._get = None if self.client else dask.base.get_scheduler(scheduler=configured)
+        # Given a name, Dask's `get_scheduler` imports `distributed`, which outlasts a small analysis.
+        named = dask.base.named_schedulers.get(configured) if isinstance(configured, str) else None
+        self._get: Any = None if self.client else named or dask.base.get_scheduler(scheduler=configured)
         # How many tasks run at once on this machine.
         self.workers: int = workers or dask.config.get("num_workers", None) or CPU_COUNT
         if self._get is dask.local.get_sync:
@@ -63,6 +66,11 @@ class Scheduler:
     def in_process(self) -> bool:
         """Whether tasks are known to run in this process."""
         return self._get in (dask.local.get_sync, dask.threaded.get)
+
+    def with_workers(self, workers: int) -> "Scheduler":
+        changed = copy.copy(self)
+        changed.workers = workers
+        return changed
 
     def ask(self, question: Callable[[], Any]) -> list[Any]:
         """What the function returns where tasks run: on each worker of a cluster, or else once."""
@@ -107,7 +115,7 @@ class Scheduler:
             # Naming the active callbacks, such as Dask's profiler, keeps ours apart from other threads' runs.
             ours = (None, None, None, lambda key, value, *_: ended(key, value), None)
             with self._pool() as options:
-                values = self._get(graph, kept, callbacks=[*Callback.active, ours], **options)  # type: ignore[misc]
+                values = self._get(graph, kept, callbacks=[*Callback.active, ours], **options)
             for key, value in zip(kept, values, strict=True):
                 if key in wanted:
                     ended(key, value)

@@ -2,7 +2,7 @@
 
 import asyncio
 import zlib
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ import zarr
 from zarr.abc.store import Store
 from zarr.codecs import Crc32cCodec, ZstdCodec
 
-from dask_diffhub.compute.locations import Location
+from dask_diffhub.compute.locations import METADATA, Location
 from dask_diffhub.errors import InputError
 
 # The size and CRC-32 of files, by their keys. Zarr reads a lost chunk as the fill value, and takes any
@@ -26,12 +26,16 @@ def open_group(
     return zarr.open_group(store, mode=mode, zarr_format=3, use_consolidated=False, attributes=attributes)
 
 
-def create_array(group: zarr.Group, name: str, *, dtype: Any, **options: Any) -> zarr.Array:
+def create_array(
+    group: zarr.Group, name: str, *, dtype: Any, compress: bool = True, **options: Any
+) -> zarr.Array:
     """`Group.create_array`, with a checksum on every chunk. Reading a damaged chunk raises ValueError."""
     kind = np.dtype(dtype).kind
     # Estimates hardly compress, so only flags, labels and positions are worth the time.
-    codecs: list[Any] = [Crc32cCodec()] if kind == "f" else [ZstdCodec(level=1), Crc32cCodec()]
-    return group.create_array(name, dtype=str if kind in "OUT" else dtype, compressors=codecs, **options)
+    codecs: list[Any] = [ZstdCodec(level=1)] if compress and kind != "f" else []
+    # Looking for chunks that hold only the fill value takes longer than writing them.
+    options = {"compressors": [*codecs, Crc32cCodec()], "config": {"write_empty_chunks": True}} | options
+    return group.create_array(name, dtype=str if kind in "OUT" else dtype, **options)
 
 
 class Draft:
@@ -44,6 +48,20 @@ class Draft:
     def take_files(self) -> dict[str, bytes]:
         """Empties the draft, and returns what Zarr has written into it."""
         return {key: self._buffers.pop(key).to_bytes() for key in list(self._buffers)}
+
+
+def write_chunks(
+    location: Location,
+    layouts: Mapping[str, Mapping[str, Any]],
+    fill: Callable[[dict[str, zarr.Array]], None],
+) -> Stamps:
+    """Writes the chunks that `fill` assigns, each as a whole, to arrays of these `create_array` arguments."""
+    draft = Draft()
+    fill({name: create_array(draft.group, name, **layout) for name, layout in layouts.items()})
+    chunks = {key: data for key, data in draft.take_files().items() if not key.endswith(METADATA)}
+    location.require_lock()
+    location.write(chunks)
+    return stamps_of(chunks)
 
 
 def stamps_of(files: Mapping[str, bytes]) -> Stamps:

@@ -6,6 +6,12 @@ import xarray as xr
 import dask_diffhub as dh
 
 SIDE = 8
+RAN = []
+
+
+def noting(name, function, *args):
+    RAN.append(name)
+    return function(*args)
 
 
 def groups(genes=20, seed=0):
@@ -19,8 +25,8 @@ def infer(*data, **options):
 
 
 def assert_same(result, expected):
-    """To the last bit. Only a stored result has a fingerprint."""
-    xr.testing.assert_identical(*(r.compute().assign_attrs(fingerprint=None) for r in (result, expected)))
+    """To the last bit."""
+    xr.testing.assert_identical(result.compute(), expected.compute())
 
 
 def files_of(folder):

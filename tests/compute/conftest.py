@@ -1,9 +1,10 @@
 import shutil
+from functools import partial
 
 import pytest
 
 from dask_diffhub.analysis.plan import Plan
-from dask_diffhub.compute.tasks import Task
+from dask_diffhub.compute.tasks import Tasks
 from tests.compute import cases
 
 
@@ -34,7 +35,12 @@ def finished(_finished, tmp_path):
 
 @pytest.fixture
 def ran(monkeypatch):
-    """The names of the tasks that this process runs."""
-    names, run = [], Task.run
-    monkeypatch.setattr(Task, "run", lambda task, load: names.append(task.name) or run(task, load))
-    return names
+    """The names of the tasks whose functions this process calls."""
+    add = Tasks.add
+    cases.RAN.clear()
+
+    def add_noted(tasks, name, function, *args, **options):
+        return add(tasks, name, partial(cases.noting, name, function), *args, **options)
+
+    monkeypatch.setattr(Tasks, "add", add_noted)
+    return cases.RAN

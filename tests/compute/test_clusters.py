@@ -1,32 +1,35 @@
 """On worker processes of this machine, reached by loopback."""
 
 import importlib
+import pickle
 import platform
 import socket
 import sys
 from contextlib import contextmanager
 
-import cloudpickle
 import dask
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from dask.utils import key_split
+from distributed import Client, LocalCluster, get_task_stream
 
 import dask_diffhub as dh
 from dask_diffhub.analysis import plan
 from dask_diffhub.analysis.result import ResultStore
-from dask_diffhub.compute.clusters import call_packed, connect
-from dask_diffhub.compute.zarr_shelf import ZarrShelf
+from dask_diffhub.compute import clusters
+from dask_diffhub.compute.clusters import connect
+from dask_diffhub.compute.scheduler import Scheduler
+from tests.compute import cases
 from tests.compute.cases import assert_same, groups, infer
 
 pytestmark = pytest.mark.usefixtures("small_tiles")
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 @pytest.fixture(scope="module")
 def client():
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
@@ -56,34 +59,53 @@ def test_without_a_store(client, expected, ran):
 
 
 def test_with_a_shared_store_no_tile_passes_through_the_client(client, expected, tmp_path, monkeypatch):
-    saved, save = [], ZarrShelf.save
-    monkeypatch.setattr(ZarrShelf, "save", lambda *args: saved.append(args[1]) or save(*args))
+    fetched, gather = [], client.gather
+    monkeypatch.setattr(client, "gather", lambda *args: fetched.append(gather(*args)) or dict(fetched[-1]))
     monkeypatch.chdir(tmp_path)
     assert_same(infer(client=client, store="r.zarr"), expected)
-    assert saved == ["samples", "draws"]
+    tiles = [value for batch in fetched for key, value in batch.items() if key.startswith("tile")]
+    assert len(tiles) == 6
+    assert max(len(pickle.dumps(value)) for value in tiles) < 2000
 
 
-@pytest.mark.parametrize("keep_work", [False, True])
-def test_the_workers_remove_many_records_unless_they_are_wanted(client, tmp_path, monkeypatch, keep_work):
-    left, remove_work = [], ResultStore.remove_work
-    monkeypatch.setattr(
-        ResultStore,
-        "remove_work",
-        lambda store: left.extend(tmp_path.glob("r/work/tile-*")) or remove_work(store),
-    )
-    result = infer(*groups(64), client=client, store=tmp_path / "r", keep_work=keep_work)
-    assert not left
-    assert len(list(tmp_path.glob("r/work/tile-*"))) == 36 * keep_work
-    assert_same(dh.open_result(tmp_path / "r"), result)
+def test_the_cluster_sees_named_tasks(client):
+    with get_task_stream(client) as stream:
+        infer(client=client)
+    assert {"rows", "tile", "panel"} <= {key_split(task["key"]) for task in stream.data}
 
 
-def test_with_a_store_that_the_workers_cannot_see(client, expected, tmp_path, monkeypatch):
+def test_with_a_store_that_the_workers_cannot_see(client, expected, tmp_path, monkeypatch, ran):
     store = f"memory://{tmp_path}/r.zarr"
+    other = infer(store=store, seed=1)
     with monkeypatch.context() as patch:
         patch.setattr(plan, "MOST_GENES_UNSHARED", 10)
         with pytest.raises(dh.InputError, match=r"workers cannot see memory://.*every worker mounts"):
-            infer(client=client, store=store)
+            infer(client=client, store=store, overwrite=True)
+    assert_same(dh.open_result(store), other)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(ResultStore, "finish", lambda *_: 1 / 0)
+        infer(client=client, store=store, overwrite=True)
+    before = client.run(lambda: list(cases.RAN))
     assert_same(infer(client=client, store=store), expected)
+    assert any(before.values()) and client.run(lambda: list(cases.RAN)) == before
+
+
+def test_a_closed_client_is_no_fault_of_the_input(client):
+    with Client(client.scheduler.address, set_as_default=False) as closed:
+        pass
+    with pytest.raises(dh.RunError, match="scheduler was lost"):
+        infer(client=closed)
+
+
+def test_a_run_whose_workers_are_all_gone_says_so_and_ends(capsys):
+    with (
+        LocalCluster(n_workers=0, **LOOPBACK) as cluster,
+        Client(cluster.scheduler_address, set_as_default=False) as client,
+        dask.config.set({"distributed.scheduler.no-workers-timeout": "0.3s"}),
+        pytest.raises(dh.RunError, match=r"no workers for 0\.3 s"),
+    ):
+        Scheduler(client).compute(dask.delayed(int)())
+    assert "no workers left" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the setting is glibc's")
@@ -97,7 +119,7 @@ def test_a_worker_reuses_the_memory_of_freed_arrays(client):
         return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
 
     # Each array has 512 pages.
-    assert client.submit(call_packed, dh.__version__, cloudpickle.dumps(page_faults)).result() < 10 * 512
+    assert Scheduler(client).compute(dask.delayed(page_faults)()) < 10 * 512
 
 
 def test_the_active_client_is_used(client, expected, ran):
@@ -113,8 +135,8 @@ def test_another_release_on_a_worker_is_refused(client, tmp_path):
         pytest.raises(dh.InputError, match=r"dask-diffhub 0\.0\.1"),
     ):
         infer(client=client)
-    with pytest.raises(dh.InputError, match="Version mismatch"):
-        call_packed("0.0.1", b"")
+    with pytest.raises(dh.RunError, match="Version mismatch"):
+        clusters._on_worker("0.0.1", int)
 
 
 def test_another_scipy_on_a_worker_is_reported(client, tmp_path):

@@ -3,6 +3,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -72,3 +73,34 @@ def test_the_forecast_writes_nothing_and_bounds_the_disk(tmp_path):
     assert 0.4 < sum(map(len, files_of(store).values())) / forecast.disk_bytes <= 1
     with pytest.raises(dh.InputError, match="different analysis"):
         dh.plan(*data, store=store)
+
+
+@pytest.mark.parametrize(
+    ("own", "limited"),
+    [
+        ("0::/slurm/job_7/step_0", "slurm/job_7/memory.max"),
+        ("5:cpu:/other\n4:memory:/slurm/job_7/step_0", "memory/slurm/job_7/memory.limit_in_bytes"),
+        ("0::/", "memory.max"),
+    ],
+)
+def test_the_limit_of_a_jobs_control_group_counts(tmp_path, monkeypatch, own, limited):
+    limit = psutil.Process().memory_info().rss + GIB // 8
+    for name, text in {"own": own, "slurm/job_7/step_0/memory.max": "max", limited: str(limit)}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(resources, "_OWN_CGROUPS", tmp_path / "own")
+    assert resources.free_memory() == pytest.approx(GIB // 8, rel=0.2)
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux enforces it")
+def test_ulimit_v_counts():
+    process, data = psutil.Process(), groups(5000)
+    before = process.rlimit(psutil.RLIMIT_AS)
+    infer()
+    process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + GIB // 2, before[1]))
+    try:
+        with pytest.raises(dh.InputError, match=r"MiB is free\. Give store="):
+            infer(*data)
+    finally:
+        process.rlimit(psutil.RLIMIT_AS, before)

@@ -1,21 +1,14 @@
-import json
 import shutil
 import warnings
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-import zarr
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra import numpy as arrays
-from zarr.buffer import default_buffer_prototype
-from zarr.storage import MemoryStore
 
 import dask_diffhub as dh
 from dask_diffhub.analysis import result as stored
-from dask_diffhub.compute.arrays import Layout
 from dask_diffhub.data.study import from_groups
 from tests.compute.cases import DAMAGES, assert_same, files_of, groups, infer
 
@@ -25,19 +18,6 @@ pytestmark = pytest.mark.usefixtures("small_tiles")
 @pytest.fixture
 def lazily(monkeypatch):
     monkeypatch.setattr(stored, "LOADED_GENES", 0)
-
-
-@given(st.data(), st.sampled_from(["f8", "f4", "i8", "i4", "u1", "?", "O"]))
-def test_zarr_reads_what_a_layout_encodes(data, dtype):
-    text = st.text(st.characters(codec="utf-8", min_codepoint=1)) if dtype == "O" else None
-    values = data.draw(arrays.arrays(dtype, arrays.array_shapes(max_dims=2, min_side=0), elements=text))
-    chunks = tuple(data.draw(st.integers(1, 4)) for _ in values.shape)
-    layout = Layout("a", values.shape, chunks, Layout.of("a", values).fill)
-    files = {layout.key(region): layout.encode(values[region]) for region in layout.regions()}
-    files["a/zarr.json"] = json.dumps(layout.metadata(("i", "j")[: values.ndim], {})).encode()
-    store = MemoryStore({key: default_buffer_prototype().buffer.from_bytes(v) for key, v in files.items()})
-    read = zarr.open_array(store, path="a", mode="r")[...]
-    np.testing.assert_array_equal(read.astype(dtype), values, strict=True)
 
 
 def test_a_stored_result_equals_one_in_memory(tmp_path, expected):
@@ -72,7 +52,7 @@ def test_the_same_call_neither_computes_nor_writes(finished, expected, ran):
 def test_intermediates_stay_only_if_asked_for(finished, tmp_path):
     infer(store=tmp_path / "kept", keep_work=True)
     extra = set(files_of(tmp_path / "kept")) - set(files_of(finished))
-    assert "work/tile-0-0" in extra and all(name.startswith("work/") for name in extra)
+    assert "work/tile-0-0.zarr/c/0" in extra and all(name.startswith("work/") for name in extra)
     assert not (finished / "work").exists()
 
 
@@ -92,6 +72,35 @@ def test_options_that_the_model_refuses_cost_nothing(finished, tmp_path):
         with pytest.raises(dh.InputError, match="lam='cv'"):
             infer(store=store, lam="cv", overwrite=True)
     assert files_of(finished) == before and not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("scheduler", ["synchronous", "threads"])
+def test_a_fit_that_refuses_its_data_costs_nothing(finished, tmp_path, scheduler):
+    """The LP is infeasible, which only solving it shows."""
+    before = files_of(finished)
+    for store in (finished, tmp_path / "new/r.zarr"):
+        with dask.config.set(scheduler=scheduler), pytest.raises(dh.InputError, match="lam"):
+            dh.infer(*groups(30), store=store, method="split", lam=1e-6, lam_v=1e-6, overwrite=True)
+    assert files_of(finished) == before and not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("genes", [3, 520])
+def test_a_result_in_memory_is_saved_whole(tmp_path, genes):
+    result = infer(*groups(genes), edges=[0], gene_sets={"s": [0, 1, 2]})
+    dh.save_result(result, tmp_path / "r.zarr")
+    assert_same(dh.open_result(tmp_path / "r.zarr"), result)
+    with pytest.raises(dh.InputError, match="overwrite=True"):
+        dh.save_result(result, tmp_path / "r.zarr")
+
+
+def test_saving_never_costs_the_store_that_is_there(finished, lazily, expected):
+    before = files_of(finished)
+    for bad in (expected.isel(node=[0]), expected.assign_attrs(model=object()), "result"):
+        with pytest.raises(dh.InputError):
+            dh.save_result(bad, finished, overwrite=True)
+    assert files_of(finished) == before
+    dh.save_result(dh.open_result(finished), finished, overwrite=True)
+    assert_same(dh.open_result(finished), expected)
 
 
 def test_a_folder_of_other_work_is_never_overwritten(tmp_path):
@@ -128,7 +137,7 @@ def test_an_open_result_never_shows_the_analysis_that_replaced_it(finished, lazi
 
 def test_a_later_format_is_refused(finished):
     root = finished / "zarr.json"
-    root.write_text(root.read_text().replace('"format_version": 1', '"format_version": 2'))
+    root.write_text(root.read_text().replace('"format_version": ', '"format_version": 9'))
     with pytest.raises(dh.InputError, match="later release"):
         dh.open_result(finished)
 
