@@ -12,7 +12,6 @@ NOT_YET = {
     "check",
     "clime",
     "open_cube",
-    "read",
     "replay",
     "sample_size",
     "simulate",

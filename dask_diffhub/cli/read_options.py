@@ -59,13 +59,17 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
         {"type": float, "metavar": "SHARE"},
     ),
     "missing": ("What to do about missing values.", _choice("refuse", "drop-genes", "drop-samples")),
+    "missing_codes": (
+        "Numbers that mean missing, or none.  [default: usual codes far from all other values]",
+        _COLUMNS | {"metavar": "NUMBER,..."},
+    ),
     "repeated_genes": ("What to do about repeated gene names.", _choice("refuse", "sum", "mean", "drop")),
     "date_genes": ("What to do about gene names turned into dates.", _choice("refuse", "drop", "keep")),
-    "layer": ("The AnnData layer, or raw.", {"metavar": "NAME"}),
+    "layer": ("Which measure: an AnnData layer, or columns such as FPKM.", {"metavar": "NAME"}),
     "sheet": ("The sheet of a workbook.", {"metavar": "NAME"}),
     "metadata_sheet": ("The sheet of a workbook of metadata.", {"metavar": "NAME"}),
     "decimal": ("The decimal mark, if the numbers do not show it.", {"type": click.Choice([".", ","])}),
-    "encoding": ("Of text files.  [default: UTF-8]", {"metavar": "NAME"}),
+    "encoding": ("Of every text file.  [default: UTF-8]", {"metavar": "NAME"}),
 }
 READ_PARAMETERS = ("data", *_FLAGS)
 

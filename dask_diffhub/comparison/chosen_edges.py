@@ -5,8 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from dask_diffhub.data.files.load import reading
-from dask_diffhub.data.files.text import open_text
+from dask_diffhub.data.files.opening import open_text, reading
 from dask_diffhub.data.vocabulary import GENE_NAMES, says
 from dask_diffhub.errors import InputError
 from dask_diffhub.report.tables import as_written

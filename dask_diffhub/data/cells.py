@@ -1,7 +1,9 @@
 """What the text of a cell means: a number, a missing value or a label."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,14 +13,16 @@ from dask_diffhub.errors import InputError
 
 MISSING = frozenset(["", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "null", "NULL", "#N/A", "<NA>"])
 
-NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+−]?(\d++(?:[.,]\d{3})*[.,]?\d*+|[.,]\d+)([eE][-+]?\d+)?")
 PLAIN_NUMBER = re.compile(r"[-+]?\d+[.,]\d+")
 PADDED_CODE = re.compile(r"0\d+")
-_THOUSANDS = {
-    ",": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"),
-    ".": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"),
+_WHOLE = re.compile(r"\d\d+")
+_OTHER_MARK = {".": ",", ",": "."}
+# Numbers with their thousands set apart, by decimal mark.
+_GROUPED = {
+    mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}([{other}\s'’])\d{{3}}(\1\d{{3}})*([{mark}]\d+)?")
+    for mark, other in _OTHER_MARK.items()
 }
-_SPACED_THOUSANDS = re.compile(r"[-+]?\d{1,3}([\s'’]\d{3})+([.,]\d+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -39,62 +43,44 @@ def labels(values: Iterable[Any]) -> np.ndarray:
     return np.array([label(value) for value in values], dtype=object)
 
 
-def is_missing(words: np.ndarray) -> np.ndarray:
-    return np.fromiter((word in MISSING for word in words), bool, len(words))
-
-
 def missing_as_none(words: np.ndarray) -> np.ndarray:
     """For labels, among which "null" is a genotype."""
-    return np.where(is_missing(words) & (words != "null"), np.array(None), words)
+    return np.where([word in MISSING and word != "null" for word in words], np.array(None), words)
 
 
-def decimal_mark(words: Iterable[str], source: str, *, points_may_group: bool = False) -> str | None:
-    """The decimal mark that these cells show, or None if they show none.
+def decimal_mark(columns: Sequence[Sequence[str]], source: str) -> str | None:
+    """The decimal mark that these columns of cells show, or None if they show none.
 
-    "1,234" alone could be either number. So could "1.234" among whole numbers (`points_may_group`).
+    "1,234" alone could be either number. So could "1.234" in a column that also has cells like "233".
     """
-    votes = {".": 0, ",": 0}
-    undecided: dict[str, str] = {}
-    for word in filter(NUMBER.fullmatch, words):
-        mark = "," if word.rfind(",") > word.rfind(".") else "."
-        if _EITHER_WAY.fullmatch(word):
-            undecided.setdefault(mark, word)
-        elif word.count(mark) == 1:
-            votes[mark] += 1
-        elif _THOUSANDS[mark].fullmatch(word):
-            votes["." if mark == "," else ","] += 1
-    if any(votes.values()):
-        return max(votes, key=votes.__getitem__)
-    doubtful = undecided.get(",") or (points_may_group and undecided.get("."))
-    if doubtful:
+    numbers = list(filter(NUMBER.fullmatch, dict.fromkeys(chain(*columns))))
+    unclear = dict.fromkeys(filter(_EITHER_WAY.fullmatch, numbers))
+    # The last mark is the decimal one, unless it occurs twice.
+    marks = filter(None, (re.findall("[.,]", word) for word in numbers if word not in unclear))
+    votes = Counter(found[-1] if found.count(found[-1]) == 1 else _OTHER_MARK[found[-1]] for found in marks)
+    if votes:
+        return max(".,", key=votes.__getitem__)
+    beside_whole = {word for cells in columns if any(map(_WHOLE.fullmatch, cells)) for word in cells}
+    if doubtful := [word for word in unclear if "," in word or word in beside_whole]:
         raise InputError(
-            f"{source}: the value {doubtful} may have a decimal mark or a thousands separator. "
+            f"{source}: the value {doubtful[0]} may have a decimal mark or a thousands separator. "
             "Say which is the decimal mark: --decimal . or --decimal ,"
         )
-    return "." if undecided else None
-
-
-def mixes_whole_and_pointed(column: Sequence[str]) -> bool:
-    """Whether a column has cells like 233 and cells like 1.229, as counts with grouped digits do."""
-    return any(map(_EITHER_WAY.fullmatch, column)) and any(
-        len(cell) > 1 and cell.isdigit() for cell in column
-    )
+    return "." if unclear else None
 
 
 def to_numbers(words: np.ndarray, decimal: str) -> np.ndarray:
     """Cells as numbers, with NaN for those that are missing or are not numbers."""
     codes, distinct = pd.factorize(words)
-    plain = np.array([_plain_number(word, decimal) for word in distinct], dtype=object)
-    return np.asarray(pd.to_numeric(plain, errors="coerce"), dtype=float)[codes]
+    return np.array([_number(word, decimal) for word in distinct], float)[codes]
 
 
-def _plain_number(word: str, decimal: str) -> str:
-    word = word.replace("−", "-")
-    grouping = "." if decimal == "," else ","
-    if _SPACED_THOUSANDS.fullmatch(word):
-        word = re.sub(r"[\s'’]", "", word)
-    if grouping in word:
-        if not _THOUSANDS[grouping].fullmatch(word):
-            return ""
-        word = word.replace(grouping, "")
-    return word.replace(decimal, ".")
+def _number(word: str, decimal: str) -> float:
+    if grouped := _GROUPED[decimal].fullmatch(word):
+        word = word.replace(grouped[1], "")
+    if "_" in word or _OTHER_MARK[decimal] in word:
+        return np.nan
+    try:
+        return float(word.replace("−", "-").replace(decimal, "."))
+    except ValueError:
+        return np.nan

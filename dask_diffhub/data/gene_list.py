@@ -3,23 +3,21 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import zip_longest
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dask_diffhub.data.cells import labels
-from dask_diffhub.data.files.load import reading
-from dask_diffhub.data.files.text import open_text
+from dask_diffhub.data.files.opening import open_text, reading
 from dask_diffhub.data.matrix import Matrix
-from dask_diffhub.data.names import loose
+from dask_diffhub.data.names import loose, same_signs
 from dask_diffhub.data.options import as_labels
 from dask_diffhub.data.vocabulary import GENE_NAMES, says
 from dask_diffhub.errors import InputError, counted, listed
 
-_VERSION = re.compile(r"^(ENS[A-Z]*\d+)\.\d+$")
+_NAME_COLUMNS = re.compile(r"gene|symbol|name|description|ensembl|entrez|(^|_)ids?$")
 
 
 def load_gene_list(genes: Any, encoding: str | None) -> tuple[tuple[str, ...], ...]:
@@ -31,9 +29,8 @@ def load_gene_list(genes: Any, encoding: str | None) -> tuple[tuple[str, ...], .
     elif isinstance(genes, str) and "," in genes and not os.path.exists(genes):  # noqa: PTH110 (any length)
         rows = [genes.split(",")]
     else:
-        with reading(Path(genes)) as path, open_text(path, encoding) as stream:
-            lines = [line for line in stream if line.strip() and not line.startswith("#")]
-        rows = [re.split(r"[\t,;]", line) for line in lines]
+        with reading(genes) as path:
+            rows = [re.split(r"[\t,;]", line) for line in open_text(path, encoding) if line[0] not in "#\n"]
     rows = [[cell.strip().strip('"').strip() for cell in row] for row in rows]
     if len(rows) > 1 and any(says(GENE_NAMES, cell) or cell == "x" for cell in rows[0]):
         rows = rows[1:]
@@ -48,43 +45,41 @@ def keep_listed(matrix: Matrix, lists: Sequence[Sequence[str]]) -> Matrix:
     """Keep the listed genes, in the table's order, by whichever column of the list finds most."""
     if not lists:
         return matrix
-    columns = [
-        matrix.genes.index,
-        *(labels(matrix.genes[name]) for name in matrix.genes if _names_genes(name)),
-    ]
-    wanted, found = max(((names, _find(names, columns)) for names in lists), key=lambda pair: len(pair[1]))
+    names = matrix.genes.index
+    aliases = [labels(cells) for name, cells in matrix.genes.items() if _NAME_COLUMNS.search(loose(name))]
+    wanted, found = max(
+        ((one, _find(one, [names, *aliases])) for one in lists), key=lambda pair: len(pair[1])
+    )
     if not found:
         raise InputError(
             f"--genes: none of the listed names ({listed(wanted, 3)}) is in {matrix.source}, "
-            f"whose genes begin with {listed(matrix.genes.index, 3)}."
+            f"whose genes begin with {listed(names, 3)}."
         )
-    keep = np.zeros(len(matrix.genes), bool)
-    keep[[position for positions in found.values() for position in positions]] = True
+    keep = np.isin(np.arange(len(names)), np.concatenate(list(found.values())))
+    others = [f"{name} as {names[at[0]]}" for name, at in found.items() if name != names[at[0]]]
     note = f"Kept the {keep.sum():,} of {counted(len(keep), 'gene')} that are on the list"
-    others = [
-        f"{name} as {matrix.genes.index[at[0]]}"
-        for name, at in found.items()
-        if name != matrix.genes.index[at[0]]
-    ]
     note += f", finding {listed(others, 2)}." if others else "."
     absent = [name for name in wanted if name not in found]
     return matrix.keep_genes(keep).noting(note).listing("gene", absent, "listed but not in the data")
 
 
-def _names_genes(heading: str) -> bool:
-    return re.search(r"gene|symbol|name|description|ensembl|entrez|(^|_)ids?$", loose(heading)) is not None
-
-
 def _find(wanted: Sequence[str], columns: Sequence[Any]) -> dict[str, list[int]]:
     """The positions of each name that is found: exactly if possible, else under a looser spelling."""
-    spellings: list[Callable[[str], str]] = [str, lambda name: _VERSION.sub(r"\1", name), loose]
     found: dict[str, list[int]] = {}
-    for spelling in spellings:
-        for column in columns:
-            if len(found) == len(wanted):
-                return found
-            positions = defaultdict(list)
-            for position, name in enumerate(column):
-                positions[spelling(name)].append(position)
-            found = {name: positions[key] for name in wanted if (key := spelling(name)) in positions} | found
+    for exact, column in ((exact, column) for exact in (True, False) for column in columns):
+        if len(found) == len(wanted):
+            break
+        places = defaultdict(list)
+        for at, cell in enumerate(column):
+            # DepMap writes "TP53 (7157)", Firehose "TP53|7157", and a group of proteins is "HBA1;HBA2".
+            for name in {cell} if exact else {cell, *re.split(r" \(|\)$|[|;]", cell)} - {""}:
+                places[name if exact else _plain(name)].append((at, name))
+        for name in wanted:
+            fits = [at for at, own in places[name if exact else _plain(name)] if same_signs(name, own)]
+            if fits:
+                found.setdefault(name, fits)
     return found
+
+
+def _plain(name: str) -> str:
+    return loose(re.sub(r"^(ENS[A-Z]*\d+)\.\d+$", r"\1", name))

@@ -9,7 +9,6 @@ import pandas as pd
 from dask_diffhub.data.matrix import Matrix
 from dask_diffhub.data.options import ReadOptions
 from dask_diffhub.data.pooling import sum_rows
-from dask_diffhub.data.vocabulary import SUMMARIES, says
 from dask_diffhub.errors import InputError, listed
 
 _MONTH = r"(feb|mar|mär|mrz|apr|sep|sept|oct|okt|nov|dec|dez)"
@@ -20,18 +19,6 @@ _DATE = re.compile(
 )
 # A date whose cell was formatted as a number again: days since 1900, for the years 1998 to 2036.
 _DAY_NUMBER = re.compile(r"(3[6-9]|4\d)\d{3}")
-
-
-def drop_summaries(matrix: Matrix) -> Matrix:
-    """Leave out totals and a counter's tallies, which would also distort the library sizes."""
-    matrix = matrix.drop_genes(_is_summary(matrix.genes.index), "a summary, not a gene")
-    if matrix.named_samples:
-        matrix = matrix.drop_samples(_is_summary(matrix.samples.index), "a summary, not a sample")
-    return matrix
-
-
-def _is_summary(names: pd.Index) -> np.ndarray:
-    return np.array([says(SUMMARIES, name) for name in names], bool)
 
 
 def settle_gene_names(matrix: Matrix, options: ReadOptions) -> Matrix:

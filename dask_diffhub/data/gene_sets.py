@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import fsspec
-
+from dask_diffhub.data.files.opening import open_text, reading
 from dask_diffhub.errors import InputError
 
 
-def read_gene_sets(source: Any) -> dict[str, list[Any]]:
+def read_gene_sets(source: Any, encoding: str | None = None) -> dict[str, list[Any]]:
     if isinstance(source, str | os.PathLike):
-        return _read_gmt(os.fspath(source))
+        with reading(source) as path:
+            return _read_gmt(open_text(path, encoding), path.name)
     if not isinstance(source, Mapping):
         raise InputError(f"gene_sets must be a GMT file or a mapping of names to genes; got {source!r:.60}.")
     for name, members in source.items():
@@ -20,24 +20,13 @@ def read_gene_sets(source: Any) -> dict[str, list[Any]]:
     return {str(name): list(members) for name, members in source.items()}
 
 
-def _read_gmt(path: str) -> dict[str, list[Any]]:
-    try:
-        with fsspec.open(path, "rt", compression="infer", encoding="utf-8-sig") as file:
-            lines = list(file)
-    except (OSError, EOFError, ValueError) as error:
-        raise InputError(f"gene_sets: cannot read {path}: {error}") from error
+def _read_gmt(lines: Iterable[str], source: str) -> dict[str, list[Any]]:
     sets: dict[str, list[Any]] = {}
     for number, line in enumerate(lines, 1):
-        fields = [field.strip().strip('"') for field in line.split("\t")]
-        if not any(fields):
-            continue
-        if len(fields) < 3:
-            raise InputError(
-                f"{path}, line {number}: expected a name, a description and genes, with tabs between."
-            )
-        if fields[0] in sets:
-            raise InputError(f"{path}, line {number}: the set {fields[0]} is there twice.")
-        sets[fields[0]] = [gene for gene in fields[2:] if gene]
-    if not sets:
-        raise InputError(f"gene_sets: {path} is empty.")
+        name, *rest = (field.strip().strip('"') for field in line.split("\t"))
+        genes = list(filter(None, rest[1:]))
+        if name and sets.setdefault(name, genes) != genes:
+            sets[f"{name} (line {number})"] = genes
+    if not any(sets.values()):
+        raise InputError(f"{source}, line 1: expected a name, a description and genes, with tabs between.")
     return sets

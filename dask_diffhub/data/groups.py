@@ -91,7 +91,12 @@ def choose_levels(matrix: Matrix, options: ReadOptions) -> tuple[Matrix, tuple[s
         )
         raise InputError(f"--levels: {absent[0]!r} is not a value of {where}: {_tally(groups)}.{hint}")
     matrix = matrix.drop_samples(groups == "", "no group")
-    return matrix.drop_samples(~np.isin(groups[groups != ""], levels), "in another group"), levels
+    matrix = matrix.drop_samples(~np.isin(groups[groups != ""], levels), "in another group")
+    for level in levels if matrix.named_samples else ():
+        names = sorted(matrix.samples.index[matrix.samples["group"] == level])
+        shown = names if len(names) < 6 else [*names[:2], "...", *names[-2:]]
+        matrix = matrix.noting(f"Found {counted(len(names), 'sample')} of {level}: {', '.join(shown)}.")
+    return matrix, levels
 
 
 def sorted_levels(groups: Iterable[str]) -> tuple[str, ...]:

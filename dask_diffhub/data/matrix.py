@@ -19,6 +19,7 @@ class Matrix:
     named_samples: bool = True
     numbered_genes: bool = False
     guessed_names: str | None = None  # the column taken for sample names without being told
+    measure: str = ""  # what the headings say was measured, such as LFQ intensity
     coding: tuple[str, ...] = ()  # the two labels that became 0 and 1
     unreadable: dict[tuple[str, str], str] = field(default_factory=dict)  # text by (sample, gene)
     notes: tuple[str, ...] = ()
@@ -40,7 +41,7 @@ class Matrix:
         return all(np.all((block >= 0) & (block == np.round(block))) for block in blocks)
 
     def noting(self, *notes: str) -> "Matrix":
-        return replace(self, notes=(*self.notes, *notes))
+        return replace(self, notes=(*self.notes, *filter(None, notes)))
 
     def annotated(self, name: str, values: Any) -> "Matrix":
         samples = self.samples.copy()

@@ -1,11 +1,82 @@
-"""Cells without a usable number."""
+"""Cells without a usable number, and the numbers that programs and surveys write for "missing"."""
+
+import re
+from dataclasses import replace
 
 import numpy as np
 
 from dask_diffhub.data.matrix import Matrix
+from dask_diffhub.data.options import ReadOptions
 from dask_diffhub.errors import InputError, counted, listed
 
 _CELLS_SHOWN = 3
+_USUAL_CODES = re.compile(r"-666|-9+|99+")
+# Counts that have zeros also have small values. Intensities leap from zero to at least this.
+_LEAST_INTENSITY = 1000
+
+
+def blank_codes(matrix: Matrix, options: ReadOptions) -> Matrix:
+    """Make the given codes missing, or else those that the values show."""
+    given = options.missing_codes
+    if matrix.is_sparse or given == () or not matrix.values.size:
+        return matrix
+    values = matrix.values
+    codes = list(given or _zeros_of_intensities(matrix) or _off_the_scale(values) or _far_codes(values))
+    if not codes:
+        return matrix
+    blanked = replace(matrix, values=np.where(np.isin(values, codes), np.nan, values))
+    return blanked if given else blanked.noting(_told(codes, matrix.source))
+
+
+def blank_annotation_codes(matrix: Matrix, options: ReadOptions) -> Matrix:
+    """The same for the numeric annotations that will be used, such as an age of -999."""
+    for name in options.annotations if options.missing_codes != () else ():
+        numbers = matrix.samples[name].to_numpy()
+        if numbers.dtype.kind in "iuf" and len(numbers) and (codes := _far_codes(numbers)):
+            matrix = matrix.annotated(name, np.where(np.isin(numbers, codes), np.nan, numbers))
+            matrix = matrix.noting(_told(codes, name))
+    return matrix
+
+
+def _told(codes: list[float], place: str) -> str:
+    return (
+        f"Took {listed(f'{code:g}' for code in codes)} in {place} to mean missing, as it lies far from the "
+        "other values (--missing-codes none takes it as a value)."
+    )
+
+
+def _zeros_of_intensities(matrix: Matrix) -> list[float]:
+    """Label-free proteomics writes 0 for a protein that it could not quantify."""
+    values = matrix.values
+    if any(((row != 0) & (row < _LEAST_INTENSITY)).any() for row in values) and not re.search(
+        r"(?i)lfq|ibaq|intensity|\.(raw|mzml|wiff)$", f"{matrix.measure} {matrix.samples.index[0]}"
+    ):
+        return []
+    return [0] if ((values == 0).any(axis=0) & (values > 0).any(axis=0)).any() else []
+
+
+def _off_the_scale(values: np.ndarray) -> list[float]:
+    """The rare values outside a rating scale: a few whole numbers in a row, all of them in common use."""
+    if values.shape[1] > 1000 or len(np.unique(values[:20])) > 20:
+        return []
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    runs = np.split(np.arange(len(distinct)), np.flatnonzero(np.diff(distinct) != 1) + 1)
+    scale = max(runs, key=lambda run: counts[run].sum())
+    common = len(scale) > 1 and counts[scale].min() >= max(5, counts.sum() / 200)
+    if not common or counts[scale].sum() < 0.8 * counts.sum() or len(distinct) > len(scale) + 4:
+        return []
+    return np.delete(distinct, scale).tolist()
+
+
+def _far_codes(values: np.ndarray) -> list[float]:
+    """A usual code at either end, if it is the only negative value or is far from all the others."""
+    codes = []
+    for code in {np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)}:
+        if _USUAL_CODES.fullmatch(f"{code:g}"):
+            rest = np.unique(values[np.isfinite(values) & (values != code)])
+            if len(rest) > 1 and (code < 0 <= rest[0] or np.abs(rest - code).min() > 2 * np.ptp(rest)):
+                codes.append(float(code))
+    return sorted(codes)
 
 
 def settle_missing(matrix: Matrix, choice: str) -> Matrix:
@@ -32,6 +103,7 @@ def settle_missing(matrix: Matrix, choice: str) -> Matrix:
         f"--missing drop-genes (loses {genes.sum():,} of {counted(len(genes), 'gene')}) or "
         f"--missing drop-samples (loses {samples.sum():,} of {counted(len(samples), 'sample')})."
         + (f" If {listed(text, 3)} is not a gene, name it with --annotations." if text else "")
+        + "".join(f" {note}" for note in matrix.notes if "--missing-codes" in note)
     )
 
 

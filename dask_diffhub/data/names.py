@@ -2,13 +2,18 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from itertools import chain
 
 from dask_diffhub.errors import InputError, listed
 
 _PUNCTUATION = re.compile(r"[\W_]+")
+# A plus, or a minus that is not a hyphen between two words.
+_SIGN = re.compile(r"\+|(?<=[^\s_-])-(?![^\W_]|-)")
+# The last letter of a barcode (01A), or a word that an aligner appends without a gap (S1Aligned).
+_GLUED_ENDING = re.compile(r"(?<=\d)[A-Za-z]$|(?<=\w)(Aligned|ReadsPerGene)$")
+_MOST_WORDS = 30
 
 
 def loose(name: str) -> str:
@@ -19,15 +24,65 @@ def loose(name: str) -> str:
     return plain[1:] if plain[:1] == "x" and plain[1:2].isdigit() else plain
 
 
-def repeated(names: Iterable[Any]) -> list[Any]:
-    return [name for name, count in Counter(names).items() if count > 1]
+def same_signs(one: str, other: str) -> bool:
+    """Whether two spellings may be one name, as CD4+ and CD4- are not. R turns both signs into dots."""
+    through_r = any("." in name and not re.search("[-+]", name) for name in (one, other))
+    return through_r or _SIGN.findall(one) == _SIGN.findall(other)
 
 
-def unique_by(names: Iterable[str], key: Callable[[str], str]) -> dict[str, str]:
-    """Each name under its key, without the keys that several different names share."""
-    keys = {name: key(name) for name in names}
-    counts = Counter(keys.values())
-    return {value: name for name, value in keys.items() if value and counts[value] == 1}
+def match_names(ours: Sequence[str], theirs: Iterable[str]) -> dict[str, tuple[str, int]]:
+    """For each of our names that fits just one of theirs: that name, and how many words they differ by.
+
+    A name is matched as it is, or else in another spelling, or else as a part of a longer name, either
+    way round. A name that has its equal is not matched to a longer one as well.
+    """
+    known = set(theirs)
+    found = {name: (name, 0) for name in ours if name in known}
+    free = _by_key(known - set(found), _spelling)
+    for key, names in _by_key(set(ours) - known, _spelling).items():
+        if len(names) == len(free.get(key, ())) == 1 and same_signs(names[0], free[key][0]):
+            found[names[0]] = free.pop(key)[0], 0
+    left = _by_key(set(ours) - set(found), _spelling)
+    fits = defaultdict(list)
+    for name in chain(*left.values()) if free else ():
+        fits[name] += next((free[part] for part in _parts(name) if part in free), [])
+    for other in chain(*free.values()) if left else ():
+        for name in next((left[part] for part in _parts(other) if part in left), []):
+            fits[name].append(other)
+    for name, others in fits.items():
+        if len(others) == 1 and same_signs(name, others[0]):
+            found[name] = others[0], max(1, abs(loose(name).count("_") - loose(others[0]).count("_")))
+    return found
+
+
+def _spelling(name: str) -> str:
+    """A spreadsheet drops leading zeros."""
+    return name.lstrip("0") or "0" if name.isdecimal() else loose(name)
+
+
+def _parts(name: str) -> list[str]:
+    """The runs of words that a name may extend, the likeliest first.
+
+    A file's name comes before its folders, S3 before S1 in S3_S1_L001, and TCGA-A1-01 before TCGA-A1.
+    """
+    parts = []
+    steps = re.split(r"[/\\]", unicodedata.normalize("NFC", name))
+    for step in reversed(steps):
+        words = _PUNCTUATION.sub(" ", step).split()[:_MOST_WORDS]
+        for start in range(len(words)):
+            runs = ("_".join(words[start:end]) for end in range(len(words), start, -1))
+            parts += [part for run in runs for part in (run, _GLUED_ENDING.sub("", run))]
+    # A number is a name only where it is the whole name of a file, as in runs/7.bam.
+    number = re.fullmatch(r"(\d+)(\.[A-Za-z]\w*)+", steps[-1])
+    named = (part for part in parts if len(part) > 1 and not part.isdecimal())
+    return list(dict.fromkeys(map(_spelling, [number[1]] if number else named)))
+
+
+def _by_key(names: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for name in names:
+        groups[key(name)].append(name)
+    return {value: group for value, group in groups.items() if value}
 
 
 def near_misses(ours: Iterable[str], theirs: Iterable[str]) -> str:
@@ -41,7 +96,8 @@ def find_name(name: str | None, names: Sequence[str]) -> str | None:
     """The name as `names` spells it, allowing another letter case where that leaves one choice."""
     if name is None or name in names:
         return name
-    return unique_by(names, str.casefold).get(name.strip().casefold())
+    found = {other for other in names if other.casefold() == name.strip().casefold()}
+    return found.pop() if len(found) == 1 else None
 
 
 def require_column(name: str, columns: Sequence[str], option: str, source: str) -> str:

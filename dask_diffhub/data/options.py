@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -38,6 +39,7 @@ class ReadOptions:
     most_variable: int | None = None
     min_detected: float | None = None
     missing: str = "refuse"
+    missing_codes: tuple[float, ...] | None = None
     repeated_genes: str = "refuse"
     date_genes: str = "refuse"
     layer: str | None = None
@@ -73,6 +75,18 @@ class ReadOptions:
         """Every column that an option says is an annotation of the samples."""
         named = [self.group, self.by, *self.annotations, *self.where, *self.sum_by]
         return [name for name in named if name]
+
+    @cached_property
+    def listed_genes(self) -> set[str]:
+        return {name for names in self.genes for name in names}
+
+
+def as_codes(value: Any) -> tuple[float, ...] | None:
+    """The value of `missing_codes` as numbers, or None if they are to be found."""
+    try:
+        return tuple(float(code) for code in as_labels(value) if code != "none") if as_labels(value) else None
+    except ValueError:
+        raise InputError(f"--missing-codes must be numbers or 'none', not {value!r}.") from None
 
 
 def as_labels(value: Any) -> tuple[str, ...]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from dask_diffhub.data.groups import groups_in_names
-from dask_diffhub.data.metadata import share_known
-from dask_diffhub.data.names import find_name
+from dask_diffhub.data.metadata import known_names
+from dask_diffhub.data.names import find_name, match_names
 from dask_diffhub.data.options import ReadOptions
 from dask_diffhub.data.table import Table
 from dask_diffhub.data.vocabulary import DONOR_NAMES, GENE_NAMES, SAMPLE_NAMES, says
@@ -26,7 +26,7 @@ def find_samples(table: Table, options: ReadOptions, metadata: Sequence[Table], 
             f"{table.source} {wanted}. {names} If the groups are in another file, add --metadata; "
             "if they are part of the sample names, --group-pattern."
         )
-    if metadata and not any(share_known(cells, metadata) for cells in (table.header, table.labels(0))):
+    if metadata and not _share_known([*table.header, *table.labels(0)], known_names(metadata)):
         theirs = listed(metadata[0].labels(0), 3)
         names = f"None of its names is in {metadata[0].source}, which begins with {theirs}. {names}"
     raise InputError(
@@ -42,10 +42,11 @@ def _evidence(
     across, down = table.header[1:], list(table.labels(0))
     group = options.group or "group"
     yield bool(find_name(group, table.header)), bool(find_name(group, down))
-    yield bool(find_name(options.sample_column, table.header)), bool(options.gene_column)
+    yield bool(find_name(options.sample_column, table.header)), bool(options.gene_column or options.layer)
     if metadata:
-        in_rows = max(share_known(table.labels(column), metadata) for column in {0, *list(table.words)[:5]})
-        in_columns = share_known(across, metadata)
+        known = known_names(metadata)
+        in_rows = max(_share_known(list(table.labels(at)), known) for at in {0, *list(table.words)[:5]})
+        in_columns = _share_known(across, known)
         # Numbers, such as row numbers and Entrez ids, match numbered samples by accident.
         if not all(map(str.isdecimal, down + across[-2:])):
             yield in_rows > 2 * in_columns, in_columns > 2 * in_rows
@@ -58,6 +59,14 @@ def _evidence(
         # Without a column of names there is nowhere for the genes' names to be but the header.
         yield not table.holds_labels(0) and bool(corner), False
         yield _mostly_shared(across, other.header[1:]), _mostly_shared(down, list(other.labels(0)))
+
+
+def _share_known(names: list[str], known: set[str]) -> float:
+    if exact := sum(name in known for name in names):
+        return exact / len(names)
+    # A few hundred show as well as all would whether they are spelled another way.
+    some = names[:: 1 + len(names) // 500]
+    return len(match_names(some, known)) / max(len(some), 1)
 
 
 def _falls_into_groups(names: list[str], options: ReadOptions) -> bool:

@@ -12,19 +12,21 @@ from dask_diffhub.data import groups
 from dask_diffhub.data.cells import labels
 from dask_diffhub.data.files.load import load_data, load_metadata
 from dask_diffhub.data.gene_list import keep_listed, load_gene_list
-from dask_diffhub.data.gene_names import drop_summaries, settle_gene_names
+from dask_diffhub.data.gene_names import settle_gene_names
 from dask_diffhub.data.layout import from_sample_columns, from_sample_rows
+from dask_diffhub.data.long_form import from_long_form
 from dask_diffhub.data.matrix import Matrix
 from dask_diffhub.data.metadata import join_metadata
-from dask_diffhub.data.missing import settle_missing
+from dask_diffhub.data.missing import blank_annotation_codes, blank_codes, settle_missing
 from dask_diffhub.data.names import find_name
-from dask_diffhub.data.options import ReadOptions, as_labels
+from dask_diffhub.data.options import ReadOptions, as_codes, as_labels
 from dask_diffhub.data.orientation import find_samples
 from dask_diffhub.data.panel import choose_panel
 from dask_diffhub.data.pooling import sum_cells
 from dask_diffhub.data.sample_names import settle_names
 from dask_diffhub.data.stacking import stack_groups
 from dask_diffhub.data.study import to_study, with_library_sizes
+from dask_diffhub.data.summaries import drop_summaries, refuse_symmetric
 from dask_diffhub.data.table import Table
 from dask_diffhub.errors import InputError, counted
 
@@ -47,6 +49,7 @@ def read(
     most_variable: int | None = None,
     min_detected: float | None = None,
     missing: str = "refuse",
+    missing_codes: float | str | Sequence[float] | None = None,
     repeated_genes: str = "refuse",
     date_genes: str = "refuse",
     layer: str | None = None,
@@ -59,47 +62,52 @@ def read(
 
     Parameters
     ----------
-    source
-        A path (CSV, TSV, Excel, Parquet, GCT, GEO series matrix, .h5ad), a DataFrame, an AnnData, an
-        xarray object or a study. Or a list of two, one for each group.
-    group
+    source : path, DataFrame, AnnData, xarray object, or a list of two
+        A file (text, Excel, Parquet, GCT, GEO series matrix, .h5ad, 10x) or a table in memory. A list
+        gives one for each group.
+    group : str, default "group"
         The annotation that holds the groups.
-    levels
-        The two groups, X then Y. By default the only two, in sorted order.
-    metadata
-        Annotations of the samples: a path, a DataFrame, a Series, or a list of them. Joined by name.
-    group_pattern
+    levels : sequence of two labels, optional
+        The groups X and Y. By default the only two, in sorted order.
+    metadata : path, DataFrame, Series, or a list of them, optional
+        Annotations of the samples, which are joined by name.
+    group_pattern : str, optional
         A regular expression whose first parentheses find the group in a sample's name.
-    samples_in
-        "rows" or "columns", where the names do not show it.
-    sample_column, gene_column
-        The column that names the samples, or the genes.
-    annotations
+    samples_in : {"rows", "columns"}, optional
+        Where the samples are, if the names do not show it.
+    sample_column, gene_column : str, optional
+        The column that names the samples, or the genes. A table in long form has both.
+    annotations : str or list of str, optional
         Numeric columns that are not genes.
-    where
-        Keep the samples whose annotation has this value, or one of these: ``{"tissue": "Liver"}``.
-    by
-        The annotation that `split_by` will be given. Cells are summed, and genes chosen, within its values.
-    sum_by
+    where : mapping, optional
+        Keep the samples whose annotation has this value, or one of a list: ``{"tissue": "Liver"}``.
+    by : str, optional
+        An annotation, such as the cell type, within whose values cells are summed and genes chosen.
+    sum_by : str or list of str, optional
         Sum the cells that share these annotations, such as the donor, within each group.
-    genes
-        Keep these genes: a list, or a file with one name on each line.
-    most_variable, min_detected
-        Keep this many genes, of those that are not zero in this share of the samples. Blind to the groups.
-    missing
-        "refuse", "drop-genes" or "drop-samples".
-    repeated_genes
-        "refuse", "sum", "mean" or "drop".
-    date_genes
-        For names that a spreadsheet turned into dates: "refuse", "drop" or "keep".
-    layer
-        An AnnData layer, or "raw"; or a variable of an xarray Dataset.
-    sheet, metadata_sheet
+    genes : list of str or path, optional
+        Keep these genes. A file has one name on each line.
+    most_variable : int, optional
+        Keep this many genes, by their variance in both groups together.
+    min_detected : float, optional
+        Keep the genes that are not zero in this share of the samples.
+    missing : {"refuse", "drop-genes", "drop-samples"}, default "refuse"
+        What to do about missing values.
+    missing_codes : float, list of float or "none", optional
+        The numbers that mean missing. By default, usual codes that lie far from all other values.
+    repeated_genes : {"refuse", "sum", "mean", "drop"}, default "refuse"
+        What to do about gene names that occur more than once.
+    date_genes : {"refuse", "drop", "keep"}, default "refuse"
+        What to do about gene names that a spreadsheet turned into dates.
+    layer : str, optional
+        Which of several measures to take: an AnnData layer or "raw", a variable of a Dataset, a family
+        of columns such as "FPKM", or a long table's column of values.
+    sheet, metadata_sheet : str, optional
         The sheet of a workbook that has several.
-    decimal
-        "." or ",", where the numbers do not show it.
-    encoding
-        Of text files that are not UTF-8.
+    decimal : {".", ","}, optional
+        The decimal mark, if the numbers do not show it.
+    encoding : str, default "utf-8"
+        The encoding of every text file.
 
     Returns
     -------
@@ -111,6 +119,14 @@ def read(
     ------
     InputError
         If the input is unusable or ambiguous. The message names the place and the way on.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import dask_diffhub as dh
+    >>> counts = pd.DataFrame([[5, 7, 1, 2], [9, 8, 6, 4]], ["Myc", "Fos"], ["WT1", "WT2", "KO1", "KO2"])
+    >>> dh.read(counts, group_pattern="WT|KO")["group"].values.tolist()
+    ['WT', 'WT', 'KO', 'KO']
     """
     if where is not None and not isinstance(where, Mapping):
         raise InputError(
@@ -132,6 +148,7 @@ def read(
         most_variable=most_variable,
         min_detected=min_detected,
         missing=missing,
+        missing_codes=as_codes(missing_codes),
         repeated_genes=repeated_genes,
         date_genes=date_genes,
         layer=layer,
@@ -171,18 +188,23 @@ def _matrix(
 ) -> Matrix:
     """All samples of one source, and the genes that are asked for by name."""
     if isinstance(data, Table):
+        refuse_symmetric(data.numbers, data.source)
+        data = from_long_form(data, options) or data
+    if isinstance(data, Table):
         side = find_samples(data, options, metadata, other if isinstance(other, Table) else None)
-        if side == "rows":
-            data = from_sample_rows(data, options, metadata)
-        else:
-            data = from_sample_columns(data, options, metadata)
+        data = (from_sample_rows if side == "rows" else from_sample_columns)(data, options, metadata)
         samples, genes = data.values.shape
         note = (
             f"Read {counted(samples, 'sample')} in {side} and {counted(genes, 'gene')} "
             f"({data.genes.index[0]} to {data.genes.index[-1]}) from {data.source}."
         )
         data = replace(data, notes=(note, *data.notes))
-    return settle_gene_names(keep_listed(with_library_sizes(drop_summaries(data)), options.genes), options)
+    matrix = with_library_sizes(blank_codes(drop_summaries(data, set()), options))
+    if any(entry["name"] in options.listed_genes for entry in matrix.left_out):
+        # A genus or a total that is asked for by name is kept, but is still no part of the library.
+        listed = blank_codes(drop_summaries(data, options.listed_genes), options)
+        matrix = replace(listed, samples=matrix.samples)
+    return settle_gene_names(keep_listed(matrix, options.genes), options)
 
 
 def _study(matrix: Matrix, options: ReadOptions) -> xr.Dataset:
@@ -191,7 +213,8 @@ def _study(matrix: Matrix, options: ReadOptions) -> xr.Dataset:
     if options.by:
         matrix = groups.unify_case(matrix, options.by)
         matrix = matrix.drop_samples(labels(matrix.samples[options.by]) == "", f"no {options.by}")
-    matrix = settle_names(settle_missing(with_library_sizes(matrix), options.missing), options)
+    matrix = settle_missing(with_library_sizes(blank_annotation_codes(matrix, options)), options.missing)
+    matrix = settle_names(matrix, options)
     if options.sum_by:
         matrix = sum_cells(matrix, options)
     matrix, panels = choose_panel(matrix, options)

@@ -1,12 +1,12 @@
 """Sample names that repeat, and annotations whose names a study uses for itself."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from dask_diffhub.data.cells import labels
 from dask_diffhub.data.matrix import Matrix, name_index, row_positions
-from dask_diffhub.data.names import repeated
 from dask_diffhub.data.options import ReadOptions
 from dask_diffhub.data.vocabulary import DONOR_NAMES, SAMPLE_NAMES, says
 from dask_diffhub.errors import InputError, listed
@@ -37,8 +37,8 @@ def settle_names(matrix: Matrix, options: ReadOptions) -> Matrix:
 def _refuse_repeated_samples(matrix: Matrix, heading: str, options: ReadOptions) -> None:
     """Refuse repeats within a group in a column that plainly names samples, as one of donors does not."""
     strata = [matrix.samples[name] for name in ("group", options.by) if name]
-    repeats = [key[0] for key in repeated(zip(matrix.samples.index, *strata, strict=True)) if key[0]]
-    repeats = list(dict.fromkeys(repeats))
+    counts = Counter(zip(matrix.samples.index, *strata, strict=True))
+    repeats = list(dict.fromkeys(key[0] for key, count in counts.items() if count > 1 and key[0]))
     plainly_names = not heading or says(SAMPLE_NAMES, heading) or len(repeats) <= len(matrix.samples) / 4
     if repeats and plainly_names and not says(DONOR_NAMES, heading):
         how = (
@@ -50,7 +50,8 @@ def _refuse_repeated_samples(matrix: Matrix, heading: str, options: ReadOptions)
         raise InputError(
             f"{matrix.source}: sample names occur more than once in a group: {listed(repeats)}. Remove the "
             "repeats. If they are several measurements of one subject, which are not independent, say so "
-            f"with {how}."
+            f"with {how}. If each row holds one gene of one sample, name the columns of this long form with "
+            "--sample-column and --gene-column."
         )
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from dask_diffhub.data.matrix import Matrix, name_index
 from dask_diffhub.data.names import near_misses
+from dask_diffhub.data.summaries import refuse_symmetric
 from dask_diffhub.data.table import take
 from dask_diffhub.errors import InputError, listed
 
@@ -16,6 +17,9 @@ def stack_groups(
     x: Matrix, y: Matrix, levels: Sequence[str] | None, *, drop_unshared: bool = False
 ) -> Matrix:
     """The samples of x, then those of y. Each must have distinct gene names."""
+    for part in (x, y):
+        if not part.is_sparse:
+            refuse_symmetric(part.values, part.source)
     if x.coding != y.coding and x.coding and y.coding:
         raise InputError(
             f"{x.source} has the values {listed(x.coding)}, but {y.source} has {listed(y.coding)}."

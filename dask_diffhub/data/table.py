@@ -1,24 +1,26 @@
 """A header and its cells, before anyone has decided which are samples, genes or annotations."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dask_diffhub.data.cells import (
+    MISSING,
     PADDED_CODE,
     PLAIN_NUMBER,
     decimal_mark,
-    is_missing,
     label,
     labels,
     missing_as_none,
     to_numbers,
 )
+from dask_diffhub.data.names import require_column
+from dask_diffhub.data.vocabulary import says
 from dask_diffhub.errors import InputError
 
 _COPIED_AT_ONCE = 2**18
@@ -35,28 +37,35 @@ class Table:
     numbered: bool = False  # the integers in the header were integers, not text
     # What some formats say themselves.
     samples_in: str | None = None
+    by_position: bool = False  # the rows have no names, and are those of the samples in turn
     gene_columns: int = 0  # this many leading columns describe the genes
     sample_facts: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each column of samples
 
     def labels(self, column: int) -> np.ndarray:
         return self.words[column] if column in self.words else labels(self.numbers[:, column])
 
-    def is_text(self, column: int) -> np.ndarray:
-        """Which cells of a column are neither numbers nor missing."""
-        if column not in self.words:
-            return np.zeros(len(self.numbers), bool)
-        return np.isnan(self.numbers[:, column]) & ~is_missing(self.words[column])
+    def column(self, name: str, option: str) -> int:
+        return self.header.index(require_column(name, self.header, option, self.source))
+
+    def headed(self, pattern: re.Pattern[str]) -> list[int]:
+        return [column for column, name in enumerate(self.header) if says(pattern, name)]
+
+    def used_columns(self) -> list[int]:
+        """All columns but those with neither a heading nor values."""
+        return [column for column, name in enumerate(self.header) if name or any(self.labels(column))]
+
+    def text_rows(self, column: int) -> list[int]:
+        """The rows in which a column has neither a number nor a missing value."""
+        rows = np.flatnonzero(np.isnan(self.numbers[:, column])) if column in self.words else ()
+        return [row for row in rows if self.words[column][row] not in MISSING]
 
     def holds_labels(self, column: int) -> bool:
         """Whether a column is text, as opposed to numbers with some unreadable cells."""
-        if column not in self.words:
+        text = [self.words[column][row] for row in self.text_rows(column)]
+        if all(map(PLAIN_NUMBER.fullmatch, text)):
             return False
-        text = self.is_text(column)
-        if not text.any() or all(map(PLAIN_NUMBER.fullmatch, self.words[column][text])):
-            return False
-        numbers = self.numbers[:, column]
-        numbers = numbers[~np.isnan(numbers)]
-        return len(numbers) < text.sum() and len(set(numbers)) <= len(set(self.words[column][text]))
+        numbers = self.numbers[~np.isnan(self.numbers[:, column]), column]
+        return len(numbers) < len(text) and len(set(numbers)) <= len(set(text))
 
     def counts_rows(self, column: int) -> bool:
         """Whether a column is a run of consecutive whole numbers, in any order."""
@@ -66,7 +75,7 @@ class Table:
     def annotation(self, column: int) -> np.ndarray:
         """A column as numbers if it is all numbers (codes such as 007 are not), else as text or None."""
         words = self.words.get(column)
-        if words is not None and (self.is_text(column).any() or any(map(PADDED_CODE.fullmatch, words))):
+        if words is not None and (self.text_rows(column) or any(map(PADDED_CODE.fullmatch, words))):
             return missing_as_none(words)
         values = self.numbers[:, column]
         whole = np.all(np.abs(values) < 2**53) and np.all(values == np.round(values))
@@ -112,7 +121,7 @@ def from_cells(cells: pd.DataFrame, header: list[str], source: str, decimal: str
     mixed = {
         column: cells.iloc[:, column].to_numpy(object) for column in np.flatnonzero(~is_numeric).tolist()
     }
-    text = dict.fromkeys(cell.strip() for cell in chain(*mixed.values()) if isinstance(cell, str))
+    text = [[cell.strip() for cell in cells if isinstance(cell, str)] for cells in mixed.values()]
     decimal = decimal or decimal_mark(text, source) or "."
     words = {column: labels(values) for column, values in mixed.items()}
     for column, values in mixed.items():
@@ -150,5 +159,5 @@ def unreadable_cells(table: Table, columns: Sequence[int], rows: pd.Index) -> di
     return {
         (rows[row], table.header[column]): table.words[column][row]
         for column in table.words.keys() & columns
-        for row in np.flatnonzero(table.is_text(column))
+        for row in table.text_rows(column)
     }

@@ -1,4 +1,4 @@
-"""Column names that say what a column is. Each pattern is matched against the whole `loose` name."""
+"""Names that say what a column or a row is. `says` matches a pattern against the whole `loose` name."""
 
 import re
 
@@ -13,29 +13,51 @@ _GENE = r"(ensembl_?|entrez_?|hugo_?|hgnc_?)?(gene|genes|symbol|probe|probe_?set
 SAMPLE_NAMES = re.compile(rf"(samp|samples?|specimen){_ID}|(cell_?)?barcode|cell_?id|geo_accession")
 DONOR_NAMES = re.compile(rf"({_PERSON}){_ID}")
 ROW_NAMES = re.compile(rf"|id|name|{_INDEX}|rows?(_?names?)?|obs|no|nr")
-GENE_NAMES = re.compile(rf"{_GENE}(_?(id|ids|name|names|symbols?))?|id_ref|ensembl(_?id)?|entrez(_?id)?")
+GENE_NAMES = re.compile(
+    rf"{_GENE}(_?(id|ids|name|names|symbols?|group))?|id_ref|(ensembl|entrez|otu|asv)(_?id)?|clade_name"
+)
+# The headings of the samples and of the genes in a long table.
+RUN_NAMES = re.compile(rf"{SAMPLE_NAMES.pattern}|run|(r_)?file_?name")
+ANALYTES = re.compile(
+    rf"{GENE_NAMES.pattern}|(assay|analyte|metabolite|marker|target|taxon|variable){_ID}|name"
+)
 
 # Numbers that describe a sample. A unit or other words may follow: "age (years)", "time_h".
 SAMPLE_FACTS = re.compile(
     r"(age|sex|gender|time|time_?point|date|days?|weeks?|months?|years?|hours?|visit|batch|plate|lane|well"
     r"|replicate|rin|bmi|pmi|dose|weight|height|stage|grade|purity|status|group|condition|treatment|cluster"
     r"|cohort|smoker|smoking|survival|race|ethnicity|diagnosis|outcome|genotype|tissue|cell_?type|block"
+    r"|education|income|occupation|marital|country"
     r"|lib(rary)?_?size|size_?factor|total_?(counts|reads)|n_?(counts?|genes|features?|umis?)"
     r"|(pct|percent)_(counts|mt|mito|ribo)|smrin|smtsisch|dthhrdy)(_[a-z]\w*|id)?"
     rf"|rep|run|id|{_INDEX}|(samp|sample|{_PERSON}){_ID}"
 )
 # Numbers that describe a gene.
 GENE_FACTS = re.compile(
-    r"(gene_?|transcript_?|effective_?|exon_?)?(length|start|end|width)(_position|_bp)?|stop|strand|position"
-    r"|chr|chrom|chromosome(_name)?|seqnames|gc(_content)?|description|id|gweight"
+    r"(gene_?|transcript_?|effective_?|exon_?)?(length|start|end|width|chr|strand)(_position|_bp)?|stop"
+    r"|position|chrom|chromosome(_name)?|seqnames|gc(_content)?|description|id|gweight|(ncbi_)?tax_?id"
     r"|base_?mean|ave_?expr|log2?_?(fc|fold_?change|cpm)|lfc_?se|stat|p_?val(ue)?|padj|adj_p_val|fdr|q_?value"
     rf"|{_INDEX}|{GENE_NAMES.pattern}"
 )
-# Sums that a spreadsheet user added, and the tallies that HTSeq and STAR write among the genes.
-SUMMARIES = re.compile(
-    r"(grand_|row_)?total|sum|mean|average|median|no_feature|ambiguous|too_low_aqual|not_aligned"
-    r"|alignment_not_unique|n_(unmapped|multimapping|nofeature|ambiguous)"
+# Words for what was measured, and the measures that their programs' makers mean to be analysed.
+MEASURES = re.compile(
+    r"(read)?counts?|reads|[fr]pkm|[tcr]pm|intensity|ibaq|peptides|abundance|signal|detection|pval"
+    r"|value|expression|expr|quantity|concentration|raw|normali[sz]ed|mean"
 )
+PREFERRED_MEASURES = re.compile(r"(max)?lfq_intensity|pg_maxlfq|npx")
+
+# Sums that a spreadsheet user added, and the tallies that HTSeq, STAR and HUMAnN write among the genes.
+SUMMARIES = re.compile(
+    r"(grand_|row_)?total|sum|mean|average|median|(x_)?(no_feature|ambiguous|too_low_aqual|not_aligned"
+    r"|alignment_not_unique)|n_(unmapped|multimapping|nofeature|ambiguous)|unmapped|unintegrated"
+)
+# These are searched for within a name: a statistic at either end, and the result of a test.
+_STATISTIC = r"mean|avg|average|median|sd|std|stdev|sem?|cv|var|min|max|total|sum"
+STATISTICS = re.compile(rf"^({_STATISTIC})_|_({_STATISTIC})$")
+TESTS = re.compile(r"(^|_)(log2?_?fc|(log2_?)?fold_?change|[pq]_?val(ue)?|padj|fdr)($|_)")
+# How the search engines of proteomics mark reversed sequences and contaminants.
+DECOYS = re.compile(r"REV__|CON__|rev_|DECOY_|[Cc]ontam_|Cont_")
+DECOY_FLAGS = re.compile(r"reverse|decoy|(potential_)?contaminant|only_identified_by_site")
 
 
 def says(pattern: re.Pattern[str], name: str) -> bool:

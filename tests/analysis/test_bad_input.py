@@ -101,7 +101,7 @@ def test_binary_data_is_pointed_to_its_family(groups):
         ({"edges": [("g1", "g2"), "g3"]}, "a list of genes or a list of pairs"),
         ({"edges": []}, "not be empty"),
         ({"gene_sets": {"a": ["TP53", "MDM2"]}}, "like TP53, MDM2; the data, like g0"),
-        ({"gene_sets": "absent.gmt"}, "cannot read absent.gmt"),
+        ({"gene_sets": "absent.gmt"}, "no file absent.gmt"),
         ({"device": "tpu"}, "device must be one of"),
     ],
 )

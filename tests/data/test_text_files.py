@@ -138,7 +138,7 @@ def test_a_row_with_too_many_cells_is_refused(tmp_path, rows_before, extra):
         ("data.csv", CLEAN + "S12,normal,NA,NA,NA,NA,NA\n", "sample S12 is missing"),
         ("data.csv", CLEAN[:-20], "sample S11 is missing"),
         ("data.csv.gz", gzip.compress(CLEAN.encode())[:-30], "damaged or incomplete"),
-        ("data.xlsx", CLEAN, "damaged or incomplete"),
+        ("data.xlsx", b"PK\3\4" + CLEAN.encode(), "damaged or incomplete"),
         ("data.rds", "x", "Save it as CSV"),
     ],
     ids=range(13),

@@ -57,7 +57,7 @@ def from_anndata(data: Any, source: str, options: ReadOptions) -> Matrix:
         matrix = matrix.noting(
             f"Took the values in {layer} of {source}; --layer can choose {listed(others)}."
         )
-    return _renamed(matrix, options)
+    return renamed(matrix, options)
 
 
 def from_xarray(data: xr.Dataset | xr.DataArray, source: str, options: ReadOptions) -> Matrix:
@@ -84,7 +84,7 @@ def from_xarray(data: xr.Dataset | xr.DataArray, source: str, options: ReadOptio
         numbered_genes=array[gene].dtype.kind in "iu",
     )
     left_out = tuple(data.attrs.get("left_out", ()))
-    return _renamed(replace(matrix, left_out=left_out).noting(*data.attrs.get("notes", ())), options)
+    return renamed(replace(matrix, left_out=left_out).noting(*data.attrs.get("notes", ())), options)
 
 
 def from_array(data: Any, source: str) -> Matrix:
@@ -134,7 +134,7 @@ def _sample_dimension(data: xr.Dataset | xr.DataArray, array: xr.DataArray, opti
     return second if turned else first
 
 
-def _renamed(matrix: Matrix, options: ReadOptions) -> Matrix:
+def renamed(matrix: Matrix, options: ReadOptions) -> Matrix:
     """With the names in the annotations that `sample_column` and `gene_column` point to."""
     if options.sample_column:
         column = require_column(options.sample_column, list(matrix.samples), "--sample-column", matrix.source)

@@ -2,52 +2,53 @@
 
 import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from dask_diffhub.data.cells import label
-from dask_diffhub.data.files.dialect import GCT_VERSION, find_dialect
-from dask_diffhub.data.files.genomics import geo_annotations, is_geo, read_gct, read_geo
-from dask_diffhub.data.files.labelled import from_anndata, from_xarray, read_h5ad
-from dask_diffhub.data.files.text import first_lines, open_text, read_body
+from dask_diffhub.data.files import genomics, tenx
+from dask_diffhub.data.files.header import read_head
+from dask_diffhub.data.files.labelled import from_anndata, from_xarray, read_h5ad, renamed
+from dask_diffhub.data.files.opening import as_utf8, ending, reading, unpacked
+from dask_diffhub.data.files.text import read_body
 from dask_diffhub.data.matrix import Matrix
 from dask_diffhub.data.names import find_name
 from dask_diffhub.data.options import ReadOptions
 from dask_diffhub.data.table import Table, from_frame
 from dask_diffhub.errors import InputError, listed
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_FOREIGN = (
-    *(".rds", ".rda", ".rdata", ".h5", ".h5seurat", ".loom", ".mtx", ".gctx", ".cel"),
-    *(".pkl", ".npy", ".npz", ".feather", ".arrow"),
+# The first bytes of .xlsx and .ods, and of .xls. Instruments also give plain text these endings.
+_WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
+_FOREIGN = re.compile(
+    r"\.(rds|rda|rdata|qs|sav|por|dta|sas7bdat|xpt|mat|h5seurat|h5mu|hdf5|loom|gctx|biom|qz[av]|cel|idat|fcs"
+    r"|adat|rcc|soft|mztab|mzml|[bs]am|vcf|fastq|pkl|pickle|np[yz]|feather|arrow|json|xml|html?|pdf|docx?)$"
 )
 
 
 def load_data(source: Any, options: ReadOptions, name: str | None = None) -> Table | Matrix:
     """Expression data. `name` is what messages call an object in memory."""
-    is_path = isinstance(source, str | os.PathLike)
     if isinstance(source, xr.Dataset | xr.DataArray):
         return from_xarray(source, name or f"the {type(source).__name__}", options)
     if hasattr(source, "obs") and hasattr(source, "layers"):
         return from_anndata(source, name or "the AnnData", options)
-    if is_path and Path(source).suffix.lower() == ".h5ad":
-        with reading(source) as path:
-            return read_h5ad(path, options)
-    if options.layer:
-        raise InputError("--layer applies to AnnData and xarray only.")
     if isinstance(source, pd.DataFrame):
         return from_frame(source, name or "the DataFrame", options.decimal)
-    if not is_path:
+    if not isinstance(source, str | os.PathLike):
         raise InputError(
             f"Cannot read a {type(source).__name__}: give a path, a pandas DataFrame, an AnnData or an "
             "xarray object. Two plain arrays go straight to infer(x, y)."
         )
-    return _read_table(source, options, options.sheet, as_metadata=False)
+    with reading(source) as path:
+        if path.is_dir() or ending(path) == ".mtx":
+            return renamed(tenx.read_folder(path, options.layer), options)
+        if ending(path) == ".h5":
+            return renamed(tenx.read_h5(path, options.layer), options)
+        if ending(path) == ".h5ad":
+            return read_h5ad(path, options)
+        return _read_table(path, options, options.sheet, as_metadata=False)
 
 
 def load_metadata(source: Any, options: ReadOptions, sheet: str | None) -> Table:
@@ -58,88 +59,48 @@ def load_metadata(source: Any, options: ReadOptions, sheet: str | None) -> Table
         return from_frame(source, "the metadata", options.decimal)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"metadata must be a path, a DataFrame or a Series, not a {type(source).__name__}.")
-    return _read_table(source, options, sheet, as_metadata=True)
-
-
-@contextmanager
-def reading(source: str | os.PathLike) -> Iterator[Path]:
-    """The path of a file, with whatever goes wrong while it is read told as an InputError."""
-    path = Path(source).expanduser()
-    if path.is_dir():
-        raise InputError(
-            f"{source} is a folder. Give one file: join a table's parts, or save cells as .h5ad."
-        )
-    if not path.is_file():
-        raise InputError(f"{source} is not a file." if path.exists() else f"There is no file {source}.")
-    try:
-        yield path
-    except (InputError, MemoryError):
-        raise
-    except ImportError as error:
-        raise InputError(
-            f"Reading {path.name} needs another package ({error}). "
-            "For .xlsx, Parquet and .h5ad, install dask-diffhub with its extra 'formats'."
-        ) from error
-    except Exception as error:
-        # Each format's library has its own errors for a damaged file.
-        raise InputError(f"{path.name} cannot be read; is it damaged or incomplete? {error}") from error
-
-
-def _read_table(source: Any, options: ReadOptions, sheet: str | None, *, as_metadata: bool) -> Table:
     with reading(source) as path:
-        suffix = Path(path.name.lower().removesuffix(".gz").removesuffix(".gzip")).suffix
-        if suffix in _FOREIGN:
-            raise InputError(f"{path.name}: {suffix} files are not read. Save it as CSV or .h5ad.")
-        if suffix in _WORKBOOKS:
-            text = _sheet_as_text(
-                path, sheet, options.decimal, "--metadata-sheet" if as_metadata else "--sheet"
-            )
-            return _read_text(text, path.name, options.decimal, as_metadata)
-        if sheet:
-            raise InputError(f"A sheet was named, but {path.name} is not a workbook.")
-        if suffix in (".parquet", ".pq"):
-            return from_frame(_read_parquet(path), path.name, options.decimal)
-        with open_text(path, options.encoding) as stream:
-            return _read_text(stream, path.name, options.decimal, as_metadata)
+        return _read_table(path, options, sheet, as_metadata=True)
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    """As one file: pandas reads it as a data set, which takes twice as long with thousands of columns."""
-    from pyarrow.parquet import ParquetFile
+def _read_table(path: Path, options: ReadOptions, sheet: str | None, *, as_metadata: bool) -> Table:
+    if _FOREIGN.match(ending(path)):
+        raise InputError(f"{path.name}: {ending(path)} files are not read. Save it as CSV or .h5ad.")
+    data = unpacked(path)
+    if data.startswith(_WORKBOOKS):
+        option = "--metadata-sheet" if as_metadata else "--sheet"
+        text = _sheet_as_text(data, path.name, sheet, options.decimal, option).encode()
+    elif sheet:
+        raise InputError(f"A sheet was named, but {path.name} is not a workbook.")
+    elif data.startswith(b"PAR1\x15"):
+        from pyarrow.parquet import ParquetFile
 
-    with ParquetFile(path) as file:
-        return file.read().to_pandas()
+        # pandas would open it as a data set, which takes twice as long with thousands of columns.
+        return from_frame(ParquetFile(io.BytesIO(data)).read().to_pandas(), path.name, options.decimal)
+    else:
+        text = as_utf8(data, path, options.encoding)
+    if as_metadata and ending(path) == ".cls":
+        return genomics.read_cls(text, path.name, options.group or "group")
+    if genomics.GCT_START.match(text):
+        return genomics.read_gct(text, path.name, options.decimal)
+    head = read_head(text, path.name)
+    if genomics.is_geo(head):
+        return genomics.read_geo(text, head, path.name, options.decimal, as_metadata=as_metadata)
+    return read_body(text, head, path.name, options.decimal)
 
 
-def _read_text(stream: TextIO, source: str, decimal: str | None, as_metadata: bool) -> Table:
-    lines = first_lines(stream, source)
-    dialect = find_dialect(lines, source)
-    if GCT_VERSION.match(lines[0]):
-        return read_gct(stream, lines, dialect, source, decimal)
-    if not is_geo(lines, dialect):
-        return read_body(stream, dialect, source, decimal)
-    if as_metadata:
-        return geo_annotations(lines, dialect, source)
-    return read_geo(stream, lines, dialect, source, decimal)
-
-
-def _sheet_as_text(path: Path, sheet: str | None, decimal: str | None, option: str) -> TextIO:
+def _sheet_as_text(data: bytes, source: str, sheet: str | None, decimal: str | None, option: str) -> str:
     """A sheet as tab-separated text, so that its titles and stray rows are treated like any file's."""
-    with pd.ExcelFile(path) as book:
-        names = [str(name) for name in book.sheet_names]
-        if sheet is None:
-            tables = [
-                name for name in names if min(pd.read_excel(book, name, header=None, nrows=50).shape) > 1
-            ]
-            if len(tables) > 1:
-                raise InputError(f"{path.name} has several sheets ({listed(tables)}). Choose with {option}.")
-            sheet = (tables or names)[0]
-        found = find_name(sheet, names)
-        if found is None:
-            raise InputError(f"{option}: {path.name} has no sheet {sheet!r}. It has {listed(names, 12)}.")
-        cells = pd.read_excel(book, found, header=None, dtype=object, na_filter=False)
+    with pd.ExcelFile(io.BytesIO(data), engine="calamine") as book:
+        names = book.sheet_names
+        if sheet and not find_name(sheet, names):
+            raise InputError(f"{option}: {source} has no sheet {sheet!r}. It has {listed(names, 12)}.")
+        wanted = [find_name(sheet, names)] if sheet else None
+        sheets = book.parse(wanted, header=None, dtype=object, na_filter=False)
+    tables = [name for name, cells in sheets.items() if min(cells.shape) > 1] or list(sheets)[:1]
+    if len(tables) > 1:
+        raise InputError(f"{source} has several sheets ({listed(tables)}). Choose with {option}.")
+    cells = sheets[tables[0]]
     if decimal == ",":
-        cells = cells.map(
-            lambda cell: str(cell).replace(".", ",") if isinstance(cell, float) else label(cell)
-        )
-    return io.StringIO(cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n"))
+        cells = cells.map(lambda cell: str(cell).replace(".", ",") if isinstance(cell, float) else cell)
+    return cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n")

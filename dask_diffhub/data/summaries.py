@@ -1,0 +1,100 @@
+"""Rows and columns that are not genes or samples: totals, means, tallies, decoys and parent taxa."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from dask_diffhub.data.cells import labels
+from dask_diffhub.data.matrix import Matrix
+from dask_diffhub.data.names import loose
+from dask_diffhub.data.vocabulary import DECOY_FLAGS, DECOYS, STATISTICS, SUMMARIES, TESTS, says
+from dask_diffhub.errors import InputError
+
+# Among more columns than this, only a sum of all the others is looked for.
+_MOST_SEARCHED = 300
+
+
+def refuse_symmetric(values: np.ndarray, source: str) -> None:
+    """Refuse correlations, covariances or distances, with or without columns of names before them."""
+    size, square = len(values), values[:, -len(values) :]
+    if 2 < size <= values.shape[1] <= size + 2 and np.allclose(square[0], square[:, 0]):
+        varied = len(np.unique(square[np.triu_indices(size, 1)])) > 1
+        if varied and np.allclose(square, square.T, equal_nan=True):
+            raise InputError(
+                f"{source} is a symmetric {size} × {size} matrix, such as one of correlations or distances. "
+                "The tests need the values of each sample: give the table that it was computed from."
+            )
+
+
+def drop_summaries(matrix: Matrix, wanted: set[str]) -> Matrix:
+    """Leave out what would also distort the library sizes, but for the genes that are `wanted` by name."""
+    names = matrix.genes.index
+    flags = [labels(cells) == "+" for name, cells in matrix.genes.items() if says(DECOY_FLAGS, name)]
+    decoys = np.any([[bool(DECOYS.match(name)) for name in names], *flags], axis=0)
+    matrix = matrix.drop_genes(decoys & ~names.isin(wanted), "a decoy or contaminant")
+    tallies = np.array([says(SUMMARIES, name) for name in matrix.genes.index], bool)
+    matrix = matrix.drop_genes(tallies, "a summary, not a gene")
+    if matrix.is_sparse:
+        return matrix
+    if matrix.named_samples:
+        summaries = _named_as_summaries(list(matrix.samples.index)) | _sums_of_others(matrix.values.T)
+        matrix = matrix.drop_samples(summaries, "a summary, not a sample")
+    for find, reason in ((_parents, "a parent of other rows"), (_totals, "the sum or mean of other genes")):
+        matrix = matrix.drop_genes(find(matrix) & ~matrix.genes.index.isin(wanted), reason)
+    return matrix
+
+
+def _named_as_summaries(names: Sequence[str]) -> np.ndarray:
+    """Such as Total, log2FC, and ctl_mean beside ctl01 and ctl02. SD_1 and P1_SD are samples."""
+    plain = list(map(loose, names))
+    found = np.array([bool(SUMMARIES.fullmatch(name) or TESTS.search(name)) for name in plain], bool)
+    marks = {at: mark for at, name in enumerate(plain) if (mark := STATISTICS.search(name))}
+    uses = Counter(mark[0] for mark in marks.values())
+    others = [name for at, name in enumerate(plain) if at not in marks]
+    for at, mark in marks.items():
+        subject = plain[at].replace(mark[0], "")
+        if 3 * uses[mark[0]] <= len(names) and not subject.isdecimal():
+            found[at] |= sum(subject in name for name in others) > 1
+    return found
+
+
+def _parents(matrix: Matrix) -> np.ndarray:
+    """The genes that others extend with | or ;, as species do their genus, if none exceeds its parent."""
+    places = {name: at for at, name in enumerate(matrix.genes.index)}
+    starts = ((at, name[: cut.start()]) for name, at in places.items() for cut in re.finditer("[|;]", name))
+    pairs = [(at, places[start]) for at, start in starts if start in places]
+    nested = len(pairs) > 1 and not any(
+        (matrix.values[:, child] > 1.001 * matrix.values[:, parent]).any() for child, parent in pairs
+    )
+    return np.isin(np.arange(len(matrix.genes)), [parent for _, parent in pairs if nested])
+
+
+def _totals(matrix: Matrix) -> np.ndarray:
+    return _sums_of_others(matrix.values)
+
+
+def _sums_of_others(values: np.ndarray) -> np.ndarray:
+    """The columns that are, but for rounding, the sum or the mean of two or more others."""
+    width = values.shape[1]
+    found = np.zeros(width, bool)
+    rows = values[:: 1 + len(values) // (2000 if width <= _MOST_SEARCHED else 20)].astype(float)
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    if width < 3 or len(rows) < 8:
+        return found
+    spread = np.median(np.abs(rows - np.median(rows, axis=0)), axis=0)
+    guesses = {int(rows.sum(axis=0).argmax()): np.ones(width, bool)}
+    if width <= min(_MOST_SEARCHED, len(rows) - 5):
+        scaled = rows / (rows.std(axis=0) + (spread == 0))
+        unexplained = 1 / np.diag(np.linalg.inv(np.cov(scaled.T) + 1e-6 * np.eye(width)))
+        for column in np.flatnonzero((unexplained < 1e-3) & (spread > 0)):
+            from scipy.optimize import lsq_linear
+
+            weights = lsq_linear(rows * (np.arange(width) != column), rows[:, column], (0, 1), "bvls").x
+            guesses[column] = weights > np.delete(weights, column).max() / 2
+    for column, members in guesses.items():
+        parts = rows[:, members & (np.arange(width) != column)]
+        gaps = (np.abs(parts.sum(axis=1) / size - rows[:, column]).max() for size in (1, parts.shape[1]))
+        found[column] = parts.shape[1] > 1 and min(gaps) < 0.03 * spread[column]
+    return found
