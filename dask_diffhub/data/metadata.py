@@ -77,7 +77,7 @@ def _key_columns(table: Table) -> dict[int, set[str]]:
 def _links(matrix: Matrix, table: Table) -> Iterator[_Link]:
     names = list(matrix.samples.index) if matrix.named_samples else []
     columns = _key_columns(table)
-    exact = any(known.issuperset(names) for known in columns.values())
+    exact = [column for column, known in columns.items() if not known.isdisjoint(names)]
     for column, known in columns.items():
         heading, distinct = table.header[column], 2 * len(known) > len(table.numbers)
         people = (name for name in matrix.samples if says(DONOR_NAMES, name) and says(DONOR_NAMES, heading))
@@ -87,7 +87,7 @@ def _links(matrix: Matrix, table: Table) -> Iterator[_Link]:
             if distinct and not known.isdisjoint(cells):
                 keys = [cell if cell in known else None for cell in cells]
                 yield _Link(table, column, keys, np.inf, f"Joined {table.source} through {own}.")
-        elif (not exact or known.issuperset(names)) and (found := match_names(names, known)):
+        elif column in (exact or columns) and (found := match_names(names, known)):
             distance = min(words for _, words in found.values())
             if distance == 0 or (distinct and not _has_longer_ids(table, column)):
                 pairs = [f"{name} to {key}" for name, (key, _) in sorted(found.items()) if key != name]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
 from dask_diffhub.errors import InputError, listed
@@ -12,7 +12,7 @@ _PUNCTUATION = re.compile(r"[\W_]+")
 # A plus, or a minus that is not a hyphen between two words.
 _SIGN = re.compile(r"\+|(?<=[^\s_-])-(?![^\W_]|-)")
 # The last letter of a barcode (01A), or a word that an aligner appends without a gap (S1Aligned).
-_GLUED_ENDING = re.compile(r"(?<=\d)[A-Za-z]$|(?<=\w)(Aligned|ReadsPerGene)$")
+_GLUED_ENDING = re.compile(r"(?<=\d)[a-z]$|(?<=\w)(aligned|readspergene)$")
 _MOST_WORDS = 30
 
 
@@ -43,7 +43,7 @@ def match_names(ours: Sequence[str], theirs: Iterable[str]) -> dict[str, tuple[s
         if len(names) == len(free.get(key, ())) == 1 and same_signs(names[0], free[key][0]):
             found[names[0]] = free.pop(key)[0], 0
     left = _by_key(set(ours) - set(found), _spelling)
-    fits = defaultdict(list)
+    fits: dict[str, list[str]] = defaultdict(list)
     for name in chain(*left.values()) if free else ():
         fits[name] += next((free[part] for part in _parts(name) if part in free), [])
     for other in chain(*free.values()) if left else ():
@@ -60,22 +60,20 @@ def _spelling(name: str) -> str:
     return name.lstrip("0") or "0" if name.isdecimal() else loose(name)
 
 
-def _parts(name: str) -> list[str]:
+def _parts(name: str) -> Iterator[str]:
     """The runs of words that a name may extend, the likeliest first.
 
     A file's name comes before its folders, S3 before S1 in S3_S1_L001, and TCGA-A1-01 before TCGA-A1.
     """
-    parts = []
-    steps = re.split(r"[/\\]", unicodedata.normalize("NFC", name))
-    for step in reversed(steps):
-        words = _PUNCTUATION.sub(" ", step).split()[:_MOST_WORDS]
+    steps = re.split(r"[/\\]", name)
+    # A number is a name only where it is the whole name of a file, as in runs/7.bam.
+    if number := re.fullmatch(r"(\d+)(\.[A-Za-z]\w*)+", steps[-1]):
+        yield _spelling(number[1])
+    for words in (loose(step).split("_")[:_MOST_WORDS] for step in reversed(steps)):
         for start in range(len(words)):
             runs = ("_".join(words[start:end]) for end in range(len(words), start, -1))
-            parts += [part for run in runs for part in (run, _GLUED_ENDING.sub("", run))]
-    # A number is a name only where it is the whole name of a file, as in runs/7.bam.
-    number = re.fullmatch(r"(\d+)(\.[A-Za-z]\w*)+", steps[-1])
-    named = (part for part in parts if len(part) > 1 and not part.isdecimal())
-    return list(dict.fromkeys(map(_spelling, [number[1]] if number else named)))
+            parts = (part for run in runs for part in (run, _GLUED_ENDING.sub("", run)))
+            yield from (part for part in parts if len(part) > 1 and not part.isdecimal())
 
 
 def _by_key(names: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:

@@ -88,7 +88,7 @@ def _sums_of_others(values: np.ndarray) -> np.ndarray:
     if width <= min(_MOST_SEARCHED, len(rows) - 5):
         scaled = rows / (rows.std(axis=0) + (spread == 0))
         unexplained = 1 / np.diag(np.linalg.inv(np.cov(scaled.T) + 1e-6 * np.eye(width)))
-        for column in np.flatnonzero((unexplained < 1e-3) & (spread > 0)):
+        for column in np.flatnonzero((unexplained < 1e-3) & (spread > 0)).tolist():
             from scipy.optimize import lsq_linear
 
             weights = lsq_linear(rows * (np.arange(width) != column), rows[:, column], (0, 1), "bvls").x

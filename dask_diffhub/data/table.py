@@ -56,7 +56,7 @@ class Table:
 
     def text_rows(self, column: int) -> list[int]:
         """The rows in which a column has neither a number nor a missing value."""
-        rows = np.flatnonzero(np.isnan(self.numbers[:, column])) if column in self.words else ()
+        rows = np.flatnonzero(np.isnan(self.numbers[:, column])).tolist() if column in self.words else ()
         return [row for row in rows if self.words[column][row] not in MISSING]
 
     def holds_labels(self, column: int) -> bool:

@@ -77,7 +77,7 @@ def test_zeros_of_intensities_are_missing_and_decoys_are_left_out(case):
         {"group_pattern": "LFQ intensity (ctl|trt)"},
     )
     with pytest.raises(
-        InputError, match=r"42 cells .* --missing drop-samples .* Took 0 .* --missing-codes none"
+        InputError, match=r"42 cells .* --missing drop-samples .* Took 0 .*--missing-codes none"
     ):
         case(path, **options)
     study = case(path, missing="drop-samples", **options)
