@@ -14,6 +14,7 @@ _HOMES = {
     "Estimator": "estimators.base",
     "GroupwiseEstimator": "estimators.groupwise",
     "Target": "targets",
+    "attributes": "plain_attributes",
     "check": "simulation.check",
     "clime": "analysis.clime",
     "compare": "comparison.compare",
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
     from dask_diffhub.inference.graph import graph_bounds
     from dask_diffhub.inference.nodes import global_test, hub_test, hubs
     from dask_diffhub.inference.sets import set_test
+    from dask_diffhub.plain_attributes import attributes
     from dask_diffhub.report.figures import plot
     from dask_diffhub.report.network import to_networkx
     from dask_diffhub.settings import CHOICES
@@ -77,6 +79,7 @@ __all__ = [
     "InputWarning",
     "RunError",
     "Target",
+    "attributes",
     "check",
     "clime",
     "compare",

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+import dask_diffhub as dh
 from dask_diffhub.simulation import networks
 
 
@@ -41,4 +42,4 @@ def chain(rng, n, d, r=0.7):
 
 
 def left_out(result):
-    return {entry["name"]: entry["reason"] for entry in result.attrs["left_out"]}
+    return {entry["name"]: entry["reason"] for entry in dh.attributes(result)["left_out"]}

@@ -13,17 +13,18 @@ from dask_diffhub import __version__
 from dask_diffhub.analysis.pipeline import Analysis, Conclusions
 from dask_diffhub.analysis.result import FORMAT, FORMAT_VERSION
 from dask_diffhub.estimators.wording import wording
+from dask_diffhub.plain_attributes import plain
 from dask_diffhub.preprocessing.blocks import block_labels
 from dask_diffhub.settings import Settings
 
 
 def attributes(analysis: Analysis, conclusions: Conclusions) -> dict[str, Any]:
-    """All are plain JSON values, so a stored result has the same as one in memory."""
+    """All are plain values, so a result in a store or a netCDF file has the same as one in memory."""
     study, prepared, scope, testing = analysis.study, analysis.prepared, analysis.scope, analysis.testing
     x, y = study.attrs["levels"]
     not_estimable = zip(testing.reasons, conclusions.not_estimable, strict=True)
     digest = input_digest(study, analysis.settings)
-    return _plain(
+    described = _as_json(
         {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
@@ -56,6 +57,7 @@ def attributes(analysis: Analysis, conclusions: Conclusions) -> dict[str, Any]:
             "versions": _versions(),
         }
     )
+    return plain(described)
 
 
 def input_digest(study: xr.Dataset, settings: Settings) -> str:
@@ -82,13 +84,13 @@ def _fingerprint(analysis: Analysis, of_input: str) -> str:
 
 
 def _digest(described: Any, *arrays: np.ndarray) -> str:
-    digest = hashlib.sha256(json.dumps(_plain(described)).encode())
+    digest = hashlib.sha256(json.dumps(_as_json(described)).encode())
     for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
 
 
-def _plain(value: Any) -> Any:
+def _as_json(value: Any) -> Any:
     return json.loads(json.dumps(value, default=lambda number: number.tolist()))
 
 

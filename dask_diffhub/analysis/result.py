@@ -26,8 +26,9 @@ from dask_diffhub.compute.store import (
 from dask_diffhub.errors import InputError
 from dask_diffhub.estimators.wording import missing_wording
 from dask_diffhub.inference.results import require_result
+from dask_diffhub.plain_attributes import attributes, plain
 
-FORMAT, FORMAT_VERSION = "dask-diffhub result", 1
+FORMAT, FORMAT_VERSION = "dask-diffhub result", 2
 # A result this small is read whole, so that it outlives its store.
 LOADED_GENES = 512
 _MANIFEST = "manifest"
@@ -77,7 +78,9 @@ def open_result(store: str | os.PathLike[str]) -> xr.Dataset:
     location = Location(store)
     files = LocationStore(location, _checked_stamps(location), read_only=True)
     result = xr.open_zarr(files, chunks=None, zarr_format=3, mask_and_scale=False).drop_encoding()
-    result.attrs |= missing_wording(result.attrs)
+    # A result of format 1 lacks the wording, and its attributes are not plain.
+    attrs = attributes(result)
+    result.attrs = plain(attrs | missing_wording(attrs))
     if result.attrs["genes"] <= LOADED_GENES:
         result.load()
     return result.assign_coords({name: _labels(result[name].values) for name in result.coords})
@@ -129,7 +132,9 @@ def save_result(result: xr.Dataset, store: str | os.PathLike[str], *, overwrite:
     d = result.sizes[PAIR[0]]
     matrices = matrix_layouts({name: result[name].dtype.type(0) for name in names}, d, _CHUNK_SIDE)
     try:
-        files = _files_of(result.drop_vars(names), matrices)
+        tables = result.drop_vars(names)
+        tables.attrs = plain(attributes(result) | {"format_version": FORMAT_VERSION})
+        files = _files_of(tables, matrices)
     except (TypeError, ValueError) as error:
         raise InputError(f"This result holds something that Zarr cannot store: {error}") from error
 

@@ -1,9 +1,10 @@
-"""A task's value as bytes, without pickle: a description in JSON, and then its arrays as NumPy saves them."""
+"""A task's value as bytes, without pickle: a description in JSON, and then the bytes of its arrays."""
 
 import dataclasses
-import io
 import json
+import math
 import sys
+from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
@@ -13,6 +14,7 @@ from scipy.sparse import csr_array
 # Dataclasses and named tuples, by "module:Name".
 Classes = dict[str, type]
 
+_ALIGNMENT = 16
 _CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "dict": dict}
 
 
@@ -20,22 +22,31 @@ class Unpackable(TypeError):
     """The value holds something that only pickle could keep, or is of a class that is not loaded."""
 
 
-def pack(value: Any, classes: Classes) -> memoryview:
+def pack(value: Any, classes: Classes) -> bytes:
     """Adds the classes that the value holds to `classes`."""
     arrays: list[np.ndarray] = []
-    description = json.dumps(_describe(value, arrays, classes))
-    packed = io.BytesIO()
-    packed.write(description.encode() + b"\n")
-    for array in arrays:
-        # This keeps an array's order in memory, which decides the last digits of products.
-        np.save(packed, array, allow_pickle=False)
-    return packed.getbuffer()
+    description = _describe(value, arrays, classes)
+    # An array keeps its order in memory, which decides the last digits of products.
+    layouts = [(array.dtype.str, array.shape, "F" if array.flags.f_contiguous else "C") for array in arrays]
+    line = json.dumps([description, layouts]).encode() + b"\n"
+    parts = [
+        line,
+        *(array.ravel("F" if array.flags.f_contiguous else "C").view(np.uint8) for array in arrays),
+    ]
+    return b"".join(piece for part in parts for piece in (part, bytes(-len(part) % _ALIGNMENT)))
 
 
-def unpack(data: Any, classes: Classes) -> Any:
-    """Looks for classes in `classes` first, and adds those that it finds elsewhere."""
-    packed = io.BytesIO(data)
-    return _build(json.loads(packed.readline()), packed, classes)
+def unpack(data: bytes, classes: Classes) -> Any:
+    """Arrays are read-only views of `data`. Classes are looked for in `classes` first, and added to it."""
+    start = data.index(b"\n") + 1
+    description, layouts = json.loads(data[:start])
+    arrays = []
+    for dtype, shape, order in layouts:
+        start += -start % _ALIGNMENT
+        # Unlike `np.ndarray`, this refuses to take bytes for pointers to objects.
+        arrays.append(np.frombuffer(data, dtype, math.prod(shape), start).reshape(shape, order=order))
+        start += arrays[-1].nbytes
+    return _build(description, iter(arrays), classes)
 
 
 def _describe(value: Any, arrays: list[np.ndarray], classes: Classes) -> Any:
@@ -43,8 +54,8 @@ def _describe(value: Any, arrays: list[np.ndarray], classes: Classes) -> Any:
     kind, parts = type(value), None
     if value is None or kind in (bool, int, float, str):
         return value
-    if (kind is np.ndarray or isinstance(value, np.generic)) and not value.dtype.hasobject:
-        arrays.append(value)
+    if (kind is np.ndarray or isinstance(value, np.generic)) and value.dtype.kind in "biufcU":
+        arrays.append(np.asarray(value))
         return ["array" if kind is np.ndarray else "scalar"]
     if kind in (list, tuple, dict):
         name, parts = kind.__name__, value.items() if kind is dict else value
@@ -60,13 +71,12 @@ def _describe(value: Any, arrays: list[np.ndarray], classes: Classes) -> Any:
     return [name, *(_describe(part, arrays, classes) for part in parts)]
 
 
-def _build(description: Any, packed: io.BytesIO, classes: Classes) -> Any:
+def _build(description: Any, arrays: Iterator[np.ndarray], classes: Classes) -> Any:
     if not isinstance(description, list):
         return description
-    name, parts = description[0], [_build(part, packed, classes) for part in description[1:]]
+    name, parts = description[0], [_build(part, arrays, classes) for part in description[1:]]
     if name in ("array", "scalar"):
-        array = np.load(packed, allow_pickle=False)
-        return array if name == "array" else array[()]
+        return next(arrays) if name == "array" else next(arrays)[()]
     if name in _CONTAINERS:
         return _CONTAINERS[name](parts)
     if name in ("range", "csr"):

@@ -9,6 +9,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 
 from dask_diffhub.errors import InputError
 from dask_diffhub.inference.results import require_draws, require_result
+from dask_diffhub.plain_attributes import attributes
 from dask_diffhub.settings import require_alpha, require_choice
 
 CONTROLS = {"fwer": "edge_p_fwer", "fdr": "edge_q_value", "none": "edge_p_value"}
@@ -112,7 +113,7 @@ def rejected(result: xr.Dataset, alpha: float, control: str) -> np.ndarray:
 
 def _quantile(result: xr.Dataset, normal: float) -> float:
     """A cut for normal statistics, moved to Student's t where samples come in blocks."""
-    freedom = result.attrs["freedom"]
+    freedom = attributes(result)["freedom"]
     return normal if freedom is None else -stdtrit(freedom, ndtr(-normal))
 
 

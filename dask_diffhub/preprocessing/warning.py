@@ -9,6 +9,8 @@ from dask_diffhub.preprocessing.prepare import Prepared
 def warn_about(prepared: Prepared, stacklevel: int) -> None:
     """`stacklevel` counts from the caller, as that of `warnings.warn` does."""
     genes = [f"{entry['name']} ({entry['reason']})" for entry in prepared.left_out if entry["kind"] == "gene"]
-    left_out = f"Left out {counted(len(genes), 'gene')}: {listed(genes)}. See result.attrs['left_out']."
+    left_out = (
+        f"Left out {counted(len(genes), 'gene')}: {listed(genes)}. See dh.attributes(result)['left_out']."
+    )
     for message in [*([left_out] if genes else []), *prepared.warnings]:
         warnings.warn(message, InputWarning, stacklevel=stacklevel + 1)

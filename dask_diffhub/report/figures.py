@@ -9,6 +9,7 @@ import xarray as xr
 
 from dask_diffhub.errors import InputError, listed
 from dask_diffhub.inference.results import require_draws
+from dask_diffhub.plain_attributes import attributes
 from dask_diffhub.report import candidates, methods
 from dask_diffhub.report.candidates import COLOURS, HUB_COLOUR, UNLISTED
 from dask_diffhub.report.drawing import GREY, INK, REFERENCE_LINE, STYLE
@@ -177,7 +178,7 @@ def _edges(findings: Findings, ax: Any) -> None:
             ax.plot(own["delta"], own.index, "o", color=colour, ms=4, label=_legend_text(findings, kind))
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set_yticks(shown.index, [_text(f"{edge.node_a} – {edge.node_b}") for edge in shown.itertuples()])
-    quantity = methods.quantity(findings.result.attrs)
+    quantity = methods.quantity(attributes(findings.result))
     ax.set(xlabel=f"Δ {quantity}\nwith {confidence(findings.alpha)} interval", ylim=(len(shown) - 0.4, -0.61))
     _legend_below(ax, 5)
 
@@ -194,7 +195,7 @@ def _heat_map(findings: Findings, ax: Any) -> None:
     ax.tick_params(length=0, labelsize=5 if len(names) > 25 else None)
     ax.spines[:].set_visible(False)
     ax.set_facecolor("#d5d9de")
-    attrs = findings.result.attrs
+    attrs = attributes(findings.result)
     ax.figure.colorbar(image, ax=ax, shrink=0.5, label=_text(f"z of Δ, {attrs['y']} minus {attrs['x']}"))
 
 

@@ -13,6 +13,7 @@ from dask_diffhub.inference.edges import CONTROLS, edges
 from dask_diffhub.inference.nodes import HubTest, global_test, hub_test, hubs
 from dask_diffhub.inference.results import require_result
 from dask_diffhub.inference.sets import set_test
+from dask_diffhub.plain_attributes import attributes
 from dask_diffhub.settings import require_alpha, require_choice, require_count
 
 # The last two are for models without partial correlations.
@@ -117,7 +118,7 @@ class Findings:
 
     @property
     def tested_pairs(self) -> int:
-        return self.result.attrs["pairs"] - sum(self.result.attrs["not_estimable"].values())
+        return self.result.attrs["pairs"] - sum(attributes(self.result)["not_estimable"].values())
 
     @property
     def too_few_draws(self) -> bool:

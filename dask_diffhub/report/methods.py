@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dask_diffhub.errors import counted, listed
+from dask_diffhub.plain_attributes import attributes
 from dask_diffhub.report.findings import Findings
 from dask_diffhub.report.verdict import confidence
 
@@ -47,7 +48,7 @@ _SETTINGS = (
 
 
 def methods(findings: Findings) -> str:
-    return " ".join([*_data(findings.result.attrs), *_tests(findings)])
+    return " ".join([*_data(attributes(findings.result)), *_tests(findings)])
 
 
 def references(paragraph: str) -> list[str]:
@@ -115,7 +116,7 @@ def _data(attrs: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _tests(findings: Findings) -> Iterator[str]:
-    node, seed = _node(findings.result.attrs), f"seed {findings.result.attrs['seed']}"
+    node, seed = _node(attributes(findings.result)), f"seed {findings.result.attrs['seed']}"
     if findings.draws:
         yield (
             f"Family-wise statements were calibrated by {counted(findings.draws, 'draw')} of a Gaussian "

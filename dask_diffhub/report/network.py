@@ -8,6 +8,7 @@ import networkx as nx
 import pandas as pd
 import xarray as xr
 
+from dask_diffhub.plain_attributes import attributes
 from dask_diffhub.report.findings import Findings
 
 # Graph viewers stall long before this. edges.csv has no limit.
@@ -61,7 +62,7 @@ def graphml(findings: Findings) -> str:
 
 
 def _graph(findings: Findings, most: int | None = None) -> nx.Graph:
-    attrs = findings.result.attrs
+    attrs = attributes(findings.result)
     question = {"alpha": float(findings.alpha), "control": findings.control, "k": findings.k}
     graph = nx.Graph(group_x=attrs["x"], group_y=attrs["y"], changed_edges=len(findings.edges), **question)
     graph.add_edges_from(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dask_diffhub.inference.graph import graph_bounds
+from dask_diffhub.plain_attributes import attributes
 from dask_diffhub.report import candidates, methods, verdict
 from dask_diffhub.report.findings import Findings, Story
 from dask_diffhub.report.html import plotly_bundle, render
@@ -23,7 +24,7 @@ _MOST_POINTS, _MOST_IN_A_PANEL = 300_000, 1000
 
 def page(story: Story) -> str:
     findings = story.first
-    attrs, shown = findings.result.attrs, candidates.shown_edges(findings)
+    attrs, shown = attributes(findings.result), candidates.shown_edges(findings)
     paragraph = methods.methods(findings)
     return render(
         "report.html",
@@ -80,7 +81,7 @@ def _left_out(entries: list[dict[str, str]]) -> list[dict[str, Any]]:
 
 def _for_scripts(findings: Findings, shown: pd.DataFrame) -> dict[str, Any]:
     """Genes are their positions in `names`."""
-    attrs, places, heat = findings.result.attrs, layout(shown), candidates.heat_map(findings)
+    attrs, places, heat = attributes(findings.result), layout(shown), candidates.heat_map(findings)
     pictures = partial_residuals(findings.result, shown[["a", "b"]].to_numpy())
     points = min(_MOST_IN_A_PANEL, _MOST_POINTS // max(2 * len(shown), 1))
     genes = {"listed": findings.in_list.tolist()}

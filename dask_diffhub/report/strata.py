@@ -9,6 +9,7 @@ import pandas as pd
 
 from dask_diffhub.errors import counted, listed
 from dask_diffhub.inference.strata import across_strata, level_in_each
+from dask_diffhub.plain_attributes import attributes
 from dask_diffhub.report import verdict
 from dask_diffhub.report.findings import Story
 from dask_diffhub.report.html import render
@@ -40,7 +41,7 @@ class Strata:
         return pd.DataFrame([*map(self._row, self.alone), *unanalysed], dtype=object)
 
     def page(self) -> str:
-        rows, attrs = [self._row(name) for name in self.alone], self.first.first.result.attrs
+        rows, attrs = [self._row(name) for name in self.alone], attributes(self.first.first.result)
         return render("strata.html", strata=self, rows=rows, attrs=attrs, conclusions=self._conclusions())
 
     def verdict(self) -> str:
@@ -51,7 +52,7 @@ class Strata:
 
     def _setting(self) -> Iterator[str]:
         """What all strata share. The rest is in their own reports."""
-        first, *others = (story.first.result.attrs for story in self.alone.values())
+        first, *others = (attributes(story.first.result) for story in self.alone.values())
         yield (
             f"Compared {first['y']} (Y) with {first['x']} (X) for {counted(len(self.alone), 'value')} of "
             f"{self.column}{verdict.adjustments(first)}."
@@ -84,7 +85,7 @@ class Strata:
 
     def _line(self, name: str) -> str:
         alone, adjusted = self.alone[name].first, self.adjusted[name].first
-        attrs = alone.result.attrs
+        attrs = attributes(alone.result)
         hubs = f"; hub {verdict.named_hubs(adjusted.hubs)}" if len(adjusted.hubs) else ""
         return (
             f"{name} ({attrs['n_y']:,} {attrs['y']}, {attrs['n_x']:,} {attrs['x']}, "

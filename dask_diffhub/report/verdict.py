@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from dask_diffhub.errors import counted, listed
+from dask_diffhub.plain_attributes import attributes
 from dask_diffhub.report.findings import Findings, Story
 
 _ERROR_RATES = {
@@ -22,7 +23,7 @@ NO_HUB_TEST = "Hubs were not tested: they need the bootstrap, which --draws 0 sk
 
 def story_verdict(story: Story) -> str:
     findings = story.first
-    return printable("\n".join([*setting(findings.result.attrs), "", *conclusions(findings)]))
+    return printable("\n".join([*setting(attributes(findings.result)), "", *conclusions(findings)]))
 
 
 def printable(text: str) -> str:
@@ -132,7 +133,7 @@ def _edges(findings: Findings) -> Iterator[str]:
 
 def _reach(findings: Findings) -> str:
     """The change that has an even chance of being found, at the textbook standard error."""
-    attrs = findings.result.attrs
+    attrs = attributes(findings.result)
     if attrs["family"] != "gaussian" or attrs["blocks"] is not None:
         return "small changes need more samples"
     level = findings.alpha / (1 if findings.control == "none" else attrs["pairs"])
@@ -178,7 +179,7 @@ def _separate_rates(findings: Findings, named: pd.DataFrame) -> Iterator[str]:
 
 
 def _variances(findings: Findings) -> Iterator[str]:
-    attrs, hubs = findings.result.attrs, findings.hubs
+    attrs, hubs = attributes(findings.result), findings.hubs
     far = hubs[far_from_one(hubs["variance_ratio"])]
     if far.empty or attrs["target"] != "precision":
         return

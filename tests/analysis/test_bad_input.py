@@ -12,7 +12,7 @@ def groups():
 
 
 def reasons(result):
-    return {entry["name"]: entry["reason"] for entry in result.attrs["left_out"]}
+    return {entry["name"]: entry["reason"] for entry in dh.attributes(result)["left_out"]}
 
 
 def test_unusable_genes_are_left_out_by_name_and_change_nothing_else(groups):

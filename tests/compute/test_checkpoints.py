@@ -75,7 +75,7 @@ def test_a_value_comes_back_as_it_was(value):
 @pytest.mark.parametrize("name", ["this:s", "builtins:print", "pathlib:Path"])
 def test_a_store_cannot_have_code_imported_or_called(name):
     with pytest.raises(Unpackable):
-        unpack(json.dumps([name, "argument"]).encode(), {})
+        unpack(json.dumps([[name, "argument"], []]).encode() + b"\n", {})
     assert "this" not in sys.modules
 
 

@@ -25,3 +25,16 @@ def test_format_1_opens_whole(tmp_path):
     assert dh.hubs(result)[["mean_x", "mean_y"]].isna().all(axis=None)
     assert dh.set_test(result)["p_fwer"].tolist() == [0.01, 0.54]
     assert dh.global_test(result).p_value == 0.01
+    assert dh.attributes(result)["transform"] is None and dh.attributes(result)["fit"]["folds"] == 4
+    result.to_netcdf(tmp_path / "result.nc")
+
+
+def test_format_2_opens_whole(tmp_path):
+    shutil.unpack_archive(FIXTURES / "result_format_2.zip", tmp_path)
+    result = dh.open_result(tmp_path)
+    assert (result.attrs["format_version"], len(result.data_vars)) == (2, 32)
+    assert result["delta"].sel(node_a="gène 0", node_b="gène 1") == -1.9883375045986726
+    assert dh.edges(result)[["node_a", "node_b", "p_fwer"]].values.tolist() == [["gène 0", "gène 1", 0.01]]
+    assert dh.set_test(result)["p_fwer"].tolist() == [0.01]
+    assert [entry["name"] for entry in dh.attributes(result)["left_out"]] == ["gène 6"]
+    assert "gène 1" in dh.verdict(result)

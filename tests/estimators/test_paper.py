@@ -183,7 +183,7 @@ def test_the_widest_units_allowed_still_solve_the_joint_lp():
 def test_cross_validation_follows_the_data():
     def chosen(m, n):
         data = star(10, n_x=n, n_y=n, m=m)
-        return run(data.x, data.y, "split", lam="cv", lam_v="cv", draws=0).attrs["fit"]["halves"][0]
+        return dh.attributes(run(data.x, data.y, "split", lam="cv", lam_v="cv", draws=0))["fit"]["halves"][0]
 
     small, unchanged, changed = chosen(0, 100), chosen(0, 4000), chosen(4, 4000)
     assert changed["pilot_entries"] >= 8 > unchanged["pilot_entries"]
@@ -193,7 +193,7 @@ def test_cross_validation_follows_the_data():
 def test_an_infeasible_row_gets_a_larger_lam_v_on_record():
     data = star(11, d=16, n_x=14, n_y=12)
     result = run(data.x, data.y, "naive", lam_v=0.01)
-    for raised in result.attrs["fit"]["raised_lam_v"]:
+    for raised in dh.attributes(result)["fit"]["raised_lam_v"]:
         assert len(raised) == 16
         assert all(0.01 < value < 1 for value in raised.values())
     assert "lam_v was raised for 16 genes" in result.attrs["notes"][-1]
@@ -248,5 +248,5 @@ def test_real_data_with_fewer_samples_than_genes(shared):
     with pytest.raises(dh.InputError, match="Give a larger lam or lam='cv'"):
         dh.infer(study, method="split")
     result = dh.infer(study, method="split", lam="cv", draws=100)
-    assert result.attrs["not_estimable"] == {}
-    assert result.attrs["fit"]["halves"][0]["raised_lam_v"][1]
+    assert dh.attributes(result)["not_estimable"] == {}
+    assert dh.attributes(result)["fit"]["halves"][0]["raised_lam_v"][1]

@@ -18,7 +18,9 @@ def test_agrees_with_the_dense_version(d, n_x, n_y):
     y[:, 7] *= 20
     x[0, 2] = 5
     result = dh.infer(x, y, seed=5, draws=200, repeats=2 if d == 8 else 1)
-    delta, se, scores = dense.estimate(x, y, folds(5, result.attrs["fit"]["repeats"], 4, (n_x, n_y), None))
+    delta, se, scores = dense.estimate(
+        x, y, folds(5, dh.attributes(result)["fit"]["repeats"], 4, (n_x, n_y), None)
+    )
     np.testing.assert_allclose(upper(result["se"]), upper(se), rtol=1e-5)
     np.testing.assert_allclose(upper(result["z"]), upper(delta / se), atol=1e-5)
     null = dense.null_draws(scores, multipliers(5, 200, n_x, n_y, None))
