@@ -13,6 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from dask_diffhub.solvers.gram import Gram
+from dask_diffhub.solvers.highs import optimize, simplex_solver
 
 # HiGHS's own feasibility tolerance, so S and b must be on a scale near 1.
 _SLACK = 1e-7
@@ -20,15 +21,6 @@ _ZERO = 1e-9
 _BATCH = 64
 _ADDED_AT_ONCE = 4
 _GROWTH = 4
-_OPTIONS: dict[str, bool | int | str] = {
-    "output_flag": False,
-    "threads": 1,
-    "solver": "simplex",
-    "presolve": "off",
-    "simplex_scale_strategy": 0,
-    # Devex: exact steepest-edge weights cost more to set up, at each re-solve, than they save.
-    "simplex_dual_edge_weight_strategy": 1,
-}
 
 
 @dataclass(frozen=True)
@@ -47,12 +39,9 @@ def dantzig(
     up when its solution passes `limit` entries, since the cost explodes as a support nears the rank of S.
     """
     tolerance = np.broadcast_to(tolerance, targets.shape)
-    highs = highspy.Highs()
-    for name, value in _OPTIONS.items():
-        if highs.setOptionValue(name, value) != highspy.HighsStatus.kOk:
-            raise RuntimeError(f"HiGHS does not take the option {name}={value!r}.")
     batches = (slice(start, start + _BATCH) for start in range(0, max(len(targets), 1), _BATCH))
-    return _stacked([_solve(highs, gram, targets[part], tolerance[part], limit) for part in batches])
+    with simplex_solver() as highs:
+        return _stacked([_solve(highs, gram, targets[part], tolerance[part], limit) for part in batches])
 
 
 def _stacked(parts: list[Solutions]) -> Solutions:
@@ -126,8 +115,7 @@ class _WorkingModel:
         return np.array([problems[row[kept]], index[kept]])
 
     def optimize(self) -> bool:
-        self.highs.run()
-        if self.highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        if not optimize(self.highs):
             return False
         found = self.highs.getSolution()
         signed = np.array(found.col_value)

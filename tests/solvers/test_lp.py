@@ -1,9 +1,11 @@
+import highspy
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import dask_diffhub as dh
+from dask_diffhub.solvers import highs
 from dask_diffhub.solvers.gram import DenseGram, SampleGram
 from dask_diffhub.solvers.lp import dantzig
 from tests import dense
@@ -55,6 +57,30 @@ def test_a_problem_past_its_limit_is_given_up():
     limited = dantzig(gram, np.eye(20), 0.1, limit=np.median(sizes))
     assert limited.solved.any()
     assert not limited.solved[sizes > np.median(sizes)].any()
+
+
+def solve_with_threads(threads):
+    """What another library in the user's script might do."""
+    other = highspy.Highs()
+    other.setOptionValue("output_flag", False)
+    other.setOptionValue("threads", threads)
+    other.addVar(0, 1)
+    return other.run()
+
+
+def test_other_uses_of_highs_in_the_thread_are_right_and_change_nothing():
+    gram = DenseGram(np.corrcoef(factor_data(0, 80, 14, 1.0).T))
+    before = dantzig(gram, np.eye(14), 0.2)
+    assert solve_with_threads(3) == highspy.HighsStatus.kOk
+    after = dantzig(gram, np.eye(14), 0.2)
+    assert after.solved.all()
+    np.testing.assert_array_equal(after.rows.toarray(), before.rows.toarray())
+
+
+def test_a_solver_that_stops_early_is_an_error_and_no_proof_of_infeasibility(monkeypatch):
+    monkeypatch.setitem(highs._OPTIONS, "simplex_iteration_limit", 0)
+    with pytest.raises(dh.RunError, match="Iteration limit"):
+        dantzig(DenseGram(np.eye(3)), np.eye(3), 0.2)
 
 
 def test_clime_solves_each_row_on_the_correlation_matrix():

@@ -10,10 +10,8 @@ The second is the KLIEP loss of Kim, Liu and Kolar (2021) once its intercept is 
 """
 
 import numpy as np
-from numba import njit
 
-# Reassociation lets sums use vector instructions; NaN and infinity keep their meaning.
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+from dask_diffhub.solvers.compiling import compiled
 
 LOGISTIC, KLIEP = 0, 1
 

@@ -5,9 +5,9 @@ import numpy as np
 # Numba multiplies with SciPy's BLAS. It must be loaded before the engine limits the BLAS's threads.
 import scipy.linalg.cython_blas  # noqa: F401
 
+from dask_diffhub.solvers.compiling import compiled
 from dask_diffhub.solvers.markov.glm import (
     combine,
-    compiled,
     descend,
     dot,
     gram,

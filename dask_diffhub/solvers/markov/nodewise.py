@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dask_diffhub.solvers.compiling import compiled
 from dask_diffhub.solvers.markov.glm import (
     LOGISTIC,
     combine,
-    compiled,
     dot,
     evaluate,
     gram,

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from dask_diffhub.solvers.compiling import compiled
 from dask_diffhub.solvers.markov.glm import (
     KLIEP,
     combine,
-    compiled,
     dot,
     evaluate,
     gram,

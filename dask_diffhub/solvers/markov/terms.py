@@ -9,10 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dask_diffhub.solvers.markov.glm import (
-    compiled,
-    dot,
-)
+from dask_diffhub.solvers.compiling import compiled
+from dask_diffhub.solvers.markov.glm import dot
 
 
 class Pilot(NamedTuple):
