@@ -10,7 +10,6 @@ import dask_diffhub as dh
 
 NOT_YET = {
     "check",
-    "clime",
     "open_cube",
     "replay",
     "sample_size",

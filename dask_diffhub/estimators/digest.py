@@ -1,6 +1,7 @@
 """Notices that a user's estimator was edited, even if its version was not raised."""
 
 import inspect
+from abc import ABC
 from typing import Any
 
 from dask.tokenize import tokenize
@@ -19,7 +20,7 @@ def definition_digest(estimator: object) -> str | None:
 
 
 def _is_ours_or_pythons(cls: type) -> bool:
-    return cls.__module__.partition(".")[0] in ("dask_diffhub", "abc", "builtins")
+    return cls in (ABC, object) or cls.__module__.startswith("dask_diffhub.")
 
 
 def _is_bookkeeping(name: str) -> bool:

@@ -135,6 +135,6 @@ def _estimate(
                 extras[group.column] = estimates
         scores = np.hstack(terms, dtype=np.float32)
         unusable = ~(np.isfinite(delta) & np.isfinite(scores).all(1))
-        return PairEstimates(delta, scores, np.zeros(len(j)), unusable.astype(np.uint8), extras)
+        return PairEstimates(delta, scores, reason=unusable.astype(np.uint8), extras=extras)
 
     return estimate_tile(solve, tile, (groups[0].n, groups[1].n), blocks)

@@ -22,8 +22,9 @@ class PairEstimates:
     # The samples' terms in the error of `delta`, on its scale: pairs × samples, float32.
     scores: np.ndarray
     # Scores understate the error when it hangs on rare samples, so an estimator may set a floor.
-    least_se: np.ndarray
-    reason: np.ndarray
+    least_se: np.ndarray | float = 0.0
+    # 0 for an estimable pair, and else the number of its reason among the estimator's.
+    reason: np.ndarray | int = 0
     # Further columns for the table of edges.
     extras: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -39,7 +40,7 @@ def estimate_tile(
 
     def solved(part: slice) -> PairEstimates:
         batch = solve(part)
-        batch.scores[batch.reason != 0] = 0
+        batch.scores[np.not_equal(batch.reason, 0)] = 0
         return batch
 
     step = max(1, _BATCH // samples)
