@@ -28,9 +28,13 @@ def _has_constant_sums(values: np.ndarray) -> bool:
         return False
     if spread < _CONSTANT * independent:
         return True
+    return bool(spread < 3 * values.shape[1] * _step(values) ** 2 / 12)
+
+
+def _step(values: np.ndarray) -> float:
+    """What the values were rounded to."""
     gaps = np.diff(np.unique(values))
-    step = gaps[gaps > 1e-9 * np.abs(values).max()].min()
-    return bool(spread < 3 * values.shape[1] * step**2 / 12)
+    return float(gaps[gaps > 1e-9 * np.abs(values).max()].min())
 
 
 def whole_of_shares(values: np.ndarray) -> float | None:
@@ -39,7 +43,9 @@ def whole_of_shares(values: np.ndarray) -> float | None:
     if values.min() < 0 or sums.var() >= _NEARLY_CONSTANT * values.var(0).sum():
         return None
     whole = 10 ** np.round(np.log10(sums.mean()))
-    if abs(sums.mean() - whole) <= min(3 * sums.std(), 0.05 * whole) + 1e-5 * whole:
+    # Small shares round to 0, so rounded ones add up to less than their whole.
+    lost = min(values.shape[1] * _step(values) / 4, 0.2 * whole)
+    if abs(sums.mean() - whole) <= min(3 * sums.std(), 0.05 * whole) + lost + 1e-5 * whole:
         return float(whole)
     return float(sums[0]) if np.ptp(sums) == 0 and np.array_equal(values, np.round(values)) else None
 
@@ -57,6 +63,18 @@ def shares_note(groups: Sequence[np.ndarray], transform: str | None, source: str
             "Use --transform clr (transform='clr'), which compares their ratios."
         )
     return [f"{finding}, which ties them together. Consider --transform clr."]
+
+
+def above_zeros(groups: Sequence[np.ndarray]) -> list[np.ndarray] | None:
+    """Log ratios that were computed elsewhere, less each sample's value for a zero. None for other values.
+
+    The zeros of a sample share its lowest value, which differs between samples. A taxon that is always
+    absent therefore varies, and would pass for one that was measured.
+    """
+    if not any(map(_has_constant_sums, groups)):
+        return None
+    raised = [group - group.min(1, keepdims=True) for group in groups]
+    return raised if np.median((np.vstack(raised) == 0).sum(1)) > 1 else None
 
 
 def logs_with_zeros_replaced(values: np.ndarray) -> np.ndarray:

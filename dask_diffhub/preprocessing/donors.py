@@ -11,7 +11,8 @@ from dask_diffhub.data.vocabulary import DONOR_NAMES, says
 from dask_diffhub.errors import InputError, listed
 from dask_diffhub.preprocessing.annotations import name_prefixes
 from dask_diffhub.preprocessing.blocks import LEAST_BLOCKS, OVERRIDE, effective_blocks
-from dask_diffhub.preprocessing.resemblance import label_means, resemblance
+from dask_diffhub.preprocessing.resemblance import label_means, resemblance, whitened
+from dask_diffhub.preprocessing.series import autocorrelation
 from dask_diffhub.settings import LEAST_SAMPLES
 
 # Cell types within two lineages have the very structure of mice within two genotypes. Only the heading
@@ -29,7 +30,7 @@ _MOST_SUBTYPES = 7
 # hospital, say, do not.
 _PLAINLY_ALIKE = 0.25
 # Effects of a label that agree less than this between the groups belong to different things.
-_AGREEING = 0.3
+_AGREEING = 0.55
 
 
 def refuse_repeated_names(names: np.ndarray, level: str) -> None:
@@ -99,7 +100,10 @@ def _are_donors(labels: Sequence[np.ndarray], ranks: Sequence[np.ndarray], is_co
     # Mice may be numbered 1, 2, 3 in each group. Then mouse 1 of one group is unlike mouse 1 of the other.
     shares = [np.bincount(own, minlength=common.max() + 1)[common] / len(own) for own in known]
     is_numbered_alike = len(common) > 1 and np.minimum(*shares).sum() > 0.5
-    return bool(is_numbered_alike and all(alike) and _agreement(labels, ranks, common) < _AGREEING)
+    if not (is_numbered_alike and all(alike) and _agreement(labels, ranks, common) < _AGREEING):
+        return False
+    # Any stretches of a time series differ, and it gets a refusal of its own.
+    return autocorrelation(ranks[0] - label_means(ranks[0], labels[0])) is None
 
 
 def _are_alike(labels: np.ndarray, ranks: np.ndarray, least: float) -> bool:
@@ -109,8 +113,7 @@ def _are_alike(labels: np.ndarray, ranks: np.ndarray, least: float) -> bool:
     views = [centred]
     if 4 * centred.shape[1] <= len(centred):
         # A factor that all genes share, such as depth, would hide what donors do beside it.
-        left, sizes, right = np.linalg.svd(centred, full_matrices=False)
-        views.append(left[:, sizes > 1e-6] @ right[sizes > 1e-6])
+        views.append(whitened(centred))
     found = (resemblance(view, codes) for view in views)
     return any(one.matters and one.correlation > least for one in found)
 

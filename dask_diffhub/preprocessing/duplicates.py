@@ -1,15 +1,16 @@
 """Noticing samples that are in a table twice, under other names or under none."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from dask_diffhub.errors import InputError, counted, listed
 from dask_diffhub.preprocessing.blocks import OVERRIDE
-from dask_diffhub.preprocessing.resemblance import some_genes
+from dask_diffhub.preprocessing.resemblance import some_genes, whitened
 
 # A copy is this much nearer, in squared distance, than the sample's _NEIGHBOURS-th nearest neighbour.
-_NEARER, _NEIGHBOURS = 0.01, 20
+_NEARER, _NEIGHBOURS = 0.005, 20
 # With fewer genes, samples are that near by chance, and only equal ones count.
-_LEAST_GENES = 4
+_LEAST_GENES = 6
 # So few copies add too little to any variance to matter.
 _HARMLESS = 0.02
 _MOST_ROWS = 2000
@@ -30,25 +31,42 @@ def copied_samples(values: np.ndarray) -> tuple[list[tuple[int, int]], int]:
     if len(rows) < 4:
         return [], len(values)
     places, steps = _places(values[rows])
-    lengths = (places**2).sum(1)
-    distances = lengths[:, None] + lengths - 2 * places @ places.T
-    neighbour = min(_NEIGHBOURS, len(rows) // 2)
-    usual = np.partition(distances, neighbour, axis=1)[:, [neighbour]]
+    distances, usual = _distances(places)
     is_copy = distances + np.median(steps) ** 2 < _NEARER * usual
     if values.shape[1] < _LEAST_GENES:
-        is_copy &= distances == 0
+        is_copy &= distances < 1e-12
+    elif is_copy.sum() > np.trace(is_copy):
+        # Highly correlated genes put all samples near one line, where neighbours are close by chance.
+        distances, usual = _distances(whitened(places - places.mean(0)))
+        is_copy &= distances < 4 * _NEARER * usual
     is_copy = np.tril(is_copy, -1)
     later = np.flatnonzero(is_copy.any(1))
     return list(zip(rows[later].tolist(), rows[is_copy[later].argmax(1)].tolist(), strict=True)), len(rows)
 
 
+def _distances(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The squared distances between the rows, and a column of each row's distance to ordinary neighbours."""
+    lengths = (places**2).sum(1)
+    distances = lengths[:, None] + lengths - 2 * places @ places.T
+    neighbour = min(_NEIGHBOURS, len(places) // 2)
+    return distances, np.partition(distances, neighbour, axis=1)[:, [neighbour]]
+
+
 def _places(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Twice the ranks among the distinct rows, and for each gene the step that its ties make."""
-    distinct = np.sort(np.unique(values, axis=0), axis=0)
-    places, steps = np.empty_like(values), np.empty(values.shape[1])
-    for gene, (column, ordered) in enumerate(zip(values.T, distinct.T, strict=True)):
-        below, up_to = ordered.searchsorted(column, "left"), ordered.searchsorted(column, "right")
-        places[:, gene], steps[gene] = below + up_to, 2 * (np.median(up_to - below) - 1)
+    """The values on a roughly normal scale, and for each gene the step that its ties make there.
+
+    Skewed values crowd together at one end. Ranks would not, but they put the most extreme samples side by
+    side in all correlated genes. So the scale is a straight line between a few normal scores.
+    """
+    places, steps = np.empty_like(values), np.zeros(values.shape[1])
+    distinct = np.unique(values, axis=0)
+    for gene, column in enumerate(distinct.T):
+        levels, counts = np.unique(column, return_counts=True)
+        scores = ndtri((counts.cumsum() - counts / 2) / len(column))
+        knots = np.unique(scores.searchsorted(np.arange(-4, 4.5, 0.5)).clip(max=len(levels) - 1))
+        places[:, gene] = np.interp(values[:, gene], levels[knots], scores[knots])
+        if 1 < len(levels) < len(column):
+            steps[gene] = np.median(np.diff(scores))
     return places, steps
 
 

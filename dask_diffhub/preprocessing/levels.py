@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import xarray as xr
 
-from dask_diffhub.preprocessing import counts, covariates, screening, transforms
+from dask_diffhub.preprocessing import compositions, counts, covariates, screening, transforms
 from dask_diffhub.preprocessing.averaging import Average
 from dask_diffhub.settings import Settings
 
@@ -41,6 +41,10 @@ def levelled(
         return Levelled(transformed)
     values, levels = study["expression"].values, study.attrs["levels"]
     groups = [values[own] for own in rows]
+    if values.min() < 0 and (raised := compositions.above_zeros(groups)):
+        return Levelled(
+            transformed, screening.constant_genes(raised, levels) | _reasons(_at_floor(raised), levels)
+        )
     if not counts.are_counts(groups, settings.transform):
         silent = {} if counts.is_short_scale(values) else _reasons(_at_floor(groups), levels)
         return Levelled(transformed, silent)

@@ -95,9 +95,15 @@ class _Panel:
                 f"A network needs 2 genes, but {self.source} has {len(self.nodes)} without {gone}."
             )
 
-    def leave_out_copies(self, *centred: np.ndarray, where: str = "") -> None:
-        found = screening.copies(*centred)
-        self.leave_out({gene: f"a copy of {self.nodes[first]}{where}" for gene, first in found})
+    def leave_out_copies(self, *centred: np.ndarray) -> None:
+        self.leave_out({gene: f"a copy of {self.nodes[first]}" for gene, first in screening.copies(*centred)})
+
+    def leave_out_copies_in(self, group: _Group) -> None:
+        """They differ in the other group, so the one that varies most there stays, wherever it stands."""
+        own = screening.sums_of_squares(group.values)
+        order = np.argsort(own / sum(map(screening.sums_of_squares, self.values)), kind="stable")
+        found = order[np.array(list(screening.copies(group.values[:, order])), int).reshape(-1, 2)].tolist()
+        self.leave_out({gene: f"a copy of {self.nodes[first]} in {group.level}" for gene, first in found})
 
 
 def prepare(study: xr.Dataset, settings: Settings) -> Prepared:
@@ -218,7 +224,7 @@ def _adjust(panel: _Panel, bases: list[np.ndarray], settings: Settings, closed: 
             group.values += column
     panel.leave_out_copies(*panel.values)
     for group in panel.groups:
-        panel.leave_out_copies(group.values, where=f" in {group.level}")
+        panel.leave_out_copies_in(group)
         combined = (
             []
             if stays_closed

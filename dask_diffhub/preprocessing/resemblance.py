@@ -28,6 +28,13 @@ def unit_ranks(values: np.ndarray) -> np.ndarray:
     return ranks / np.maximum(ranks.std(0), 1e-12)
 
 
+def whitened(centred: np.ndarray) -> np.ndarray:
+    """The values with their leading directions, up to one for four samples, cut down to equal variance."""
+    left, sizes, right = np.linalg.svd(centred, full_matrices=False)
+    leading = sizes[sizes > 1e-6][: max(len(centred) // 4, 1)]
+    return left * np.minimum(sizes, leading.min(initial=np.inf)) @ right
+
+
 def label_means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """For each sample, the mean of the samples with its label."""
     return pd.DataFrame(values).groupby(labels).transform("mean").to_numpy()

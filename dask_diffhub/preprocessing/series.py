@@ -22,8 +22,8 @@ def refuse_time_series(
     study: xr.Dataset, rows: np.ndarray, ranks: np.ndarray, level: str, fewest: int
 ) -> None:
     """`rows` and `ranks` are one group's, in the given order. `fewest` is the size of the smaller group."""
-    often = _autocorrelation(ranks)
-    if often is None or any(_autocorrelation(rest) is None for rest in _without_sorting(study, rows, ranks)):
+    often = autocorrelation(ranks)
+    if often is None or any(autocorrelation(rest) is None for rest in _without_sorting(study, rows, ranks)):
         return
     wanted = int(np.ceil(8 / max(1 - often, 0.01)))
     length = min(wanted, fewest // LEAST_BLOCKS)
@@ -38,7 +38,7 @@ def refuse_time_series(
     )
 
 
-def _autocorrelation(centred: np.ndarray) -> float | None:
+def autocorrelation(centred: np.ndarray) -> float | None:
     """The upper quartile of the genes' correlations between neighbouring rows, if they are plain."""
     lagged = np.einsum("ij,ij->j", centred[1:], centred[:-1]) / np.maximum(sums_of_squares(centred), 1e-6)
     typical, often = np.quantile(lagged, [0.5, 0.75], method="lower")

@@ -64,3 +64,22 @@ def test_strong_negative_correlations_are_no_constant_sum():
     rng = np.random.default_rng(0)
     groups = [chain(rng, 100, 10, -0.97) for _ in "xy"]
     assert not dh.infer(*groups, draws=0).attrs["constant_sums"]
+
+
+def test_rare_taxa_in_log_ratios_from_elsewhere_are_found_in_any_order():
+    rng = np.random.default_rng(0)
+    counts = np.column_stack([rng.poisson(20 * np.exp(chain(rng, 120, 8))), np.zeros((120, 5))])
+    counts[[3, 70], 8], counts[5, 9] = 1, 2
+    # Two taxa that are copies in X only.
+    counts[:9, 10:12], counts[60:70, 10], counts[75:80, 11] = 3, 4, 1
+    x, y = named(np.split(clr(np.log1p(counts)).round(3), 2))
+    result = dh.infer(x, y, draws=0, independent=True)
+    assert set(left_out(result)) == {"g8", "g9", "g11", "g12"}
+    backwards = z(x.iloc[:, ::-1], y, independent=True)
+    np.testing.assert_allclose(backwards[::-1, ::-1], result["z"], atol=1e-6)
+
+
+def test_many_small_shares_are_noticed_although_rounding_lost_some():
+    groups = [shares(3 * group).round(2) for group in regulated(d=150)]
+    with pytest.raises(dh.InputError, match="add up to 1,"):
+        z(*groups)

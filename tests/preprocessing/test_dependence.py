@@ -70,7 +70,7 @@ def test_copies_under_other_names_are_refused(d, error):
     rng = np.random.default_rng(0)
     x, y = chain(rng, 30, d), chain(rng, 30, d)
     y = np.vstack([y, y[:10] + error * rng.standard_normal((10, d))])
-    with pytest.raises(dh.InputError, match=r"Y has \d+ samples with the same values.*y30 of y0"):
+    with pytest.raises(dh.InputError, match=r"Y has \d+ samples with the same values.*y3(\d) of y\1"):
         run(from_groups(*named([x, y])))
 
 
@@ -122,3 +122,9 @@ def test_clinical_tables_need_no_flags(shared, name, reading, transform):
         len(run(study, transform=transform).nodes)
         > (0.99 if study["expression"].min() else 0.7) * study.sizes["node"]
     )
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_extreme_samples_of_skewed_and_collinear_genes_are_no_copies(seed):
+    groups = np.exp(2 * chain(np.random.default_rng(seed), 120, 8, 0.95)).reshape(2, 60, 8)
+    assert len(run(from_groups(*groups)).nodes) == 8
