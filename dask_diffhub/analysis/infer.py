@@ -18,6 +18,7 @@ from dask_diffhub.errors import InputError
 from dask_diffhub.estimators.base import Estimator
 from dask_diffhub.estimators.registry import estimator_for
 from dask_diffhub.inference.devices import gpu_problem
+from dask_diffhub.preprocessing.annotations import with_complete_samples
 from dask_diffhub.preprocessing.prepare import prepare
 from dask_diffhub.preprocessing.screening import refuse_binary
 from dask_diffhub.preprocessing.warning import warn_about
@@ -266,7 +267,7 @@ def _job(
 
 def _study(x: Any, y: Any, settings: Settings) -> xr.Dataset:
     if y is None:
-        study = check_study(x)
+        study = with_complete_samples(check_study(x), settings)
         return study.assign_attrs(source=without_credentials(str(study.attrs["source"])))
     named = [*settings.covariates, *([settings.blocks] if isinstance(settings.blocks, str) else [])]
     return from_groups(x, y, annotations=[name for name in named if name != NAME_PREFIX])

@@ -219,6 +219,9 @@ def _study(matrix: Matrix, options: ReadOptions) -> xr.Dataset:
         matrix = sum_cells(matrix, options)
     matrix, panels = choose_panel(matrix, options)
     study = to_study(matrix, levels)
+    if options.missing == "drop-samples":
+        # Which annotations are needed is known only to the analysis.
+        study.attrs["missing"] = options.missing
     if panels:
         nodes = study["node"].values
         study.attrs["panels"] = {options.by: {name: nodes[panel].tolist() for name, panel in panels.items()}}

@@ -7,6 +7,7 @@ Its attributes are `levels` (X and Y), `source`, `named_samples`, `notes` and `l
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ import xarray as xr
 from dask_diffhub.data.cells import labels
 from dask_diffhub.data.files.labelled import from_array, from_xarray
 from dask_diffhub.data.files.load import load_data
+from dask_diffhub.data.frames import as_pandas
 from dask_diffhub.data.gene_names import settle_gene_names
 from dask_diffhub.data.groups import sorted_levels, with_named_annotations
 from dask_diffhub.data.layout import from_sample_rows
@@ -25,13 +27,16 @@ from dask_diffhub.data.names import require_column
 from dask_diffhub.data.options import ReadOptions, as_labels
 from dask_diffhub.data.sample_names import settle_names, without_reserved_names
 from dask_diffhub.data.stacking import stack_groups
+from dask_diffhub.data.table import Table
+from dask_diffhub.data.vocabulary import DONOR_NAMES, ROW_NAMES, SAMPLE_NAMES, says
 from dask_diffhub.errors import InputError, counted, listed
 
 
 def from_groups(x: Any, y: Any, levels: Sequence[str] = ("X", "Y"), *, annotations: Any = None) -> xr.Dataset:
     """A study from two arrays, DataFrames or DataArrays with samples in rows.
 
-    Labelled genes are matched by name. `annotations` names numeric columns that are not genes.
+    Labelled genes are matched by name. Every column of numbers is a gene, but for identifiers,
+    `library_size` and those that `annotations` names.
     """
     options = ReadOptions(levels=as_labels(levels), annotations=as_labels(annotations), date_genes="keep")
     parts = [_one_group(data, name, options) for data, name in ((x, "x"), (y, "y"))]
@@ -40,13 +45,29 @@ def from_groups(x: Any, y: Any, levels: Sequence[str] = ("X", "Y"), *, annotatio
 
 
 def _one_group(data: Any, name: str, options: ReadOptions) -> Matrix:
+    data = as_pandas(data)
     if isinstance(data, pd.DataFrame) and data.index.dtype.kind in "iu" and data.index.name is None:
         # Row numbers that are left over from choosing a group's rows.
         data = data.reset_index(drop=True)
     labelled = isinstance(data, pd.DataFrame | xr.DataArray) or hasattr(data, "obs")
     loaded = load_data(data, options, name) if labelled else from_array(data, name)
-    matrix = loaded if isinstance(loaded, Matrix) else from_sample_rows(loaded, options)
-    return settle_missing(with_library_sizes(settle_gene_names(matrix, options)), "refuse")
+    if isinstance(loaded, Table):
+        loaded = from_sample_rows(loaded, replace(options, genes=(_measured(loaded),)))
+    return settle_missing(with_library_sizes(settle_gene_names(loaded, options)), "refuse")
+
+
+def _measured(table: Table) -> tuple[str, ...]:
+    """The headings of a table that is taken as given: a column called age or rin is a variable like any."""
+
+    def is_identifier(column: int, heading: str) -> bool:
+        named_so = any(says(pattern, heading) for pattern in (SAMPLE_NAMES, DONOR_NAMES, ROW_NAMES))
+        return named_so and not (np.nan_to_num(table.numbers[:, column]) % 1).any()
+
+    return tuple(
+        heading
+        for column, heading in enumerate(table.header)
+        if heading != "library_size" and not is_identifier(column, heading)
+    )
 
 
 def check_study(study: Any) -> xr.Dataset:

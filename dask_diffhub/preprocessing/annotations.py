@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from dask_diffhub.errors import InputError, listed
-from dask_diffhub.settings import NAME_PREFIX
+from dask_diffhub.settings import NAME_PREFIX, Settings
 
 
 def annotation(study: xr.Dataset, name: str, option: str) -> np.ndarray:
@@ -20,12 +20,31 @@ def annotation(study: xr.Dataset, name: str, option: str) -> np.ndarray:
             )
         raise InputError(f"{option}: there is no sample annotation {name!r}. There are: {listed(known, 12)}.")
     values = study[name].values
-    missing = ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)
-    if missing.any():
+    if (missing := _is_missing(values)).any():
         raise InputError(
-            f"{option}: {name} is missing for the samples {listed(study['sample'].values[missing])}."
+            f"{option}: {name} is missing for the samples {listed(study['sample'].values[missing])}. "
+            "Fill it in, or read the data with --missing drop-samples."
         )
     return values
+
+
+def _is_missing(values: np.ndarray) -> np.ndarray:
+    return ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)
+
+
+def with_complete_samples(study: xr.Dataset, settings: Settings) -> xr.Dataset:
+    """Without the samples that lack a covariate or a block, if the study was read with drop-samples."""
+    if study.attrs.get("missing") != "drop-samples":
+        return study
+    for name in (*settings.covariates, settings.blocks):
+        if name in study.coords and study[name].dims == ("sample",):
+            missing = _is_missing(study[name].values)
+            gone = [
+                {"kind": "sample", "name": str(sample), "reason": f"no {name}"}
+                for sample in study["sample"].values[missing]
+            ]
+            study = study.isel(sample=~missing).assign_attrs(left_out=[*study.attrs["left_out"], *gone])
+    return study
 
 
 def name_prefixes(study: xr.Dataset) -> np.ndarray:

@@ -134,7 +134,11 @@ def _agreement(labels: Sequence[np.ndarray], ranks: Sequence[np.ndarray], common
 def _way_on(name: str, values: np.ndarray, labels: Sequence[np.ndarray], study: xr.Dataset) -> str:
     """Only what will work with this many donors."""
     counts, is_column = list(map(_count, labels)), name in study.coords
-    first = f"Fill in the missing values of {name}. " if pd.isna(values).any() else ""
+    first = (
+        f"Fill in the missing values of {name}, or read with --missing drop-samples. "
+        if pd.isna(values).any()
+        else ""
+    )
     if min(counts) >= LEAST_BLOCKS and min(map(effective_blocks, labels)) >= LEAST_BLOCKS / 2:
         can_sum = is_column and study["expression"].values.min() >= 0
         summing = f", or sum cells with --sum-by {name}" if can_sum else ""

@@ -7,6 +7,7 @@ import xarray as xr
 
 from dask_diffhub.data.study import check_study
 from dask_diffhub.errors import InputError
+from dask_diffhub.preprocessing.annotations import with_complete_samples
 from dask_diffhub.preprocessing.screening import refuse_binary
 from dask_diffhub.settings import require_alpha, require_count, settings_from
 from dask_diffhub.simulation.cube import DONE
@@ -72,6 +73,7 @@ def check(
             "--most-variable or --genes."
         )
     settings = settings_from(**options)
+    study = with_complete_samples(study, settings)
     if options.get("family") is None:
         refuse_binary(study["expression"].values, study.attrs["source"])
     if (1 + settings.draws) * alpha < 1:

@@ -1,8 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import dask_diffhub as dh
-from tests.samples import named, unchanged
+from tests.samples import left_out, named, unchanged
 
 
 def in_batches(count, n=120):
@@ -43,3 +44,16 @@ def test_contradictions_are_refused():
         infer(groups, categorical="batch", continuous="batch")
     with pytest.raises(dh.InputError, match="site must be numbers"):
         infer(groups, continuous="site")
+
+
+def test_drop_samples_covers_the_covariates_that_are_used():
+    table = pd.concat(
+        [g.assign(arm=arm, sex=["f", "m", "m"] * 40) for g, arm in zip(in_batches(4), "ab", strict=True)]
+    )
+    table.loc["x3", "batch"], table.loc["y5", "sex"] = np.nan, None
+    with pytest.raises(dh.InputError, match=r"x3.*--missing drop-samples"):
+        infer([dh.read(table, group="arm")], covariates="batch")
+    result = infer([dh.read(table, group="arm", missing="drop-samples")], covariates="batch")
+    assert left_out(result) == {"x3": "no batch"}
+    complete = infer([dh.read(table.drop("x3"), group="arm")], covariates="batch")
+    np.testing.assert_array_equal(result["z"], complete["z"])

@@ -14,6 +14,7 @@ from dask_diffhub.data.files.header import read_head
 from dask_diffhub.data.files.labelled import from_anndata, from_xarray, read_h5ad, renamed
 from dask_diffhub.data.files.opening import as_utf8, ending, reading, unpacked
 from dask_diffhub.data.files.text import read_body
+from dask_diffhub.data.frames import as_pandas
 from dask_diffhub.data.matrix import Matrix
 from dask_diffhub.data.names import find_name
 from dask_diffhub.data.options import ReadOptions
@@ -34,11 +35,11 @@ def load_data(source: Any, options: ReadOptions, name: str | None = None) -> Tab
         return from_xarray(source, name or f"the {type(source).__name__}", options)
     if hasattr(source, "obs") and hasattr(source, "layers"):
         return from_anndata(source, name or "the AnnData", options)
-    if isinstance(source, pd.DataFrame):
+    if isinstance(source := as_pandas(source), pd.DataFrame):
         return from_frame(source, name or "the DataFrame", options.decimal)
     if not isinstance(source, str | os.PathLike):
         raise InputError(
-            f"Cannot read a {type(source).__name__}: give a path, a pandas DataFrame, an AnnData or an "
+            f"Cannot read a {type(source).__name__}: give a path, a DataFrame, an AnnData or an "
             "xarray object. Two plain arrays go straight to infer(x, y)."
         )
     with reading(source) as path:
@@ -55,7 +56,7 @@ def load_metadata(source: Any, options: ReadOptions, sheet: str | None) -> Table
     if isinstance(source, dict | pd.Series):
         labels = pd.Series(source)
         source = labels.to_frame(options.group or "group" if labels.name is None else labels.name)
-    if isinstance(source, pd.DataFrame):
+    if isinstance(source := as_pandas(source), pd.DataFrame):
         return from_frame(source, "the metadata", options.decimal)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"metadata must be a path, a DataFrame or a Series, not a {type(source).__name__}.")
