@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `diffhub --help` does not wait for the scientific stack.
 _HOMES = {
+    "Simulated": "simulation.design",
     "CHOICES": "settings",
     "Comparison": "comparison.answer",
     "Estimator": "estimators.base",
@@ -64,6 +65,7 @@ if TYPE_CHECKING:
     from dask_diffhub.report.network import to_networkx
     from dask_diffhub.settings import CHOICES
     from dask_diffhub.simulation.check import check
+    from dask_diffhub.simulation.design import Simulated
     from dask_diffhub.simulation.planner import sample_size
     from dask_diffhub.simulation.replicate import replay
     from dask_diffhub.simulation.simulate import open_cube, simulate
@@ -78,6 +80,7 @@ __all__ = [
     "InputError",
     "InputWarning",
     "RunError",
+    "Simulated",
     "Target",
     "attributes",
     "check",

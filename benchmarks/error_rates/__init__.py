@@ -1,1 +1,1 @@
-"""Error rates and power of the default method: python -m benchmarks.error_rates --data FOLDER"""
+"""Error rates and power of the default methods: python -m benchmarks.error_rates --help"""

@@ -1,97 +1,84 @@
-"""Runs every scenario and prints Markdown tables. Exits with 1 if an error rate does not hold."""
+"""Runs the scenarios and prints Markdown tables. Exits with 1 if a cell does not hold."""
 
 import argparse
-import itertools
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from concurrent.futures import as_completed
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-from threadpoolctl import threadpool_limits
+import loky
 
 import dask_diffhub as dh
-from benchmarks.error_rates.confounders import CONFOUNDED
-from benchmarks.error_rates.replicate import ALPHA, SCENARIOS, replicate
-from benchmarks.error_rates.scenarios import NEED_REAL_DATA
-from benchmarks.tables import markdown
-
-RATES = ["false edge", "FDR", "bound too high", "false node", "false set", "false global"]
-LEAST_COVERAGE = {"covers unchanged": 0.93, "covers changed": 0.90}
-POWER = ["edge power", "efficient edge", "hub power", "efficient hub"]
-RERUN = 2000
-# Rates far from any bound, which need few replicates.
-CONTRAST = 100
+from benchmarks.error_rates import catalogue, report
+from benchmarks.error_rates.measure import SECOND_RUN, measure, stored
+from benchmarks.error_rates.scenario import TARGETS
 
 
-def measure(pool, folder, name, indices, variant="default"):
-    rows = pool.map(partial(replicate, name, variant, folder), indices, chunksize=25)
-    return pd.DataFrame(rows).astype(float).mean()
+def arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--data", type=Path, help="the folder of real data; without it those scenarios are left out")
+    add("--fresh", type=Path, help="a folder of other data sets, whose splits are reported apart")
+    add("--store", type=Path, help="a folder for the cubes; the same command resumes from it")
+    add("--only", nargs="+", default=["*"], metavar="PATTERN", help="such as 'hard/*' or '*/rewired/*'")
+    add("--skip", nargs="+", default=[], metavar="PATTERN")
+    add("--targets", nargs="+", choices=TARGETS, default=TARGETS)
+    add("--replicates", type=int, help="at most so many; more can be added to the store later")
+    add("--second-run", type=int, default=SECOND_RUN, help="replicates for a failing cell; 0 for none")
+    add("--workers", type=int, help="how many scenarios run at once")
+    add("--tables", action="store_true", help="only print what the store holds so far")
+    add("--list", action="store_true", help="only print the names of the scenarios")
+    args = parser.parse_args()
+    if args.tables and not args.store:
+        parser.error("--tables needs --store")
+    return args
 
 
-def failures(figures, replicates):
-    most = ALPHA + 2 * np.sqrt(ALPHA * (1 - ALPHA) / replicates)
-    too_high = [name for name in RATES if figures.get(name, 0) > most]
-    return too_high + [name for name, least in LEAST_COVERAGE.items() if figures.get(name, 1) < least]
+def chosen_scenarios(args):
+    """Each with the targets to run."""
+    for name, scenario in catalogue.scenarios(args.data, args.fresh).items():
+        wanted, skipped = (any(fnmatchcase(name, each) for each in given) for given in (args.only, args.skip))
+        if wanted and not skipped and (targets := [t for t in scenario.targets if t in args.targets]):
+            yield scenario, targets
 
 
-def scenario_row(pool, folder, name, replicates):
-    """A row with a failing cell is run once more on fresh replicates, and that run decides the cell."""
-    figures = measure(pool, folder, name, range(replicates))
-    row = {"scenario": name} | {key: f"{value:.3f}" for key, value in figures.dropna().items()}
-    failed = failures(figures, replicates)
-    if failed:
-        again = measure(pool, folder, name, range(replicates, replicates + RERUN))
-        row |= {key: f"{row[key]} → {again[key]:.3f}" for key in failed}
-        failed = [key for key in failures(again, RERUN) if key in failed]
-    if name in CONFOUNDED:
-        without = measure(pool, folder, name, range(CONTRAST), "without")
-        row["without the option"] = f"{without['false edge']:.2f}, {without['false global']:.2f}"
-    print(row, file=sys.stderr, flush=True)
-    return row, [f"{name}: {key}" for key in failed]
-
-
-def seed_correlations(folder):
-    for name, transform in (
-        ("gtex_breast_sex", "log1p"),
-        ("tcga_brca_subtype", None),
-        ("thyroid_wide", None),
-    ):
-        study = dh.read(folder / name / "data.csv.gz", group="group")
-        z = [dh.infer(study, transform=transform, draws=0, seed=seed)["z"].values for seed in range(3)]
-        each = [
-            np.corrcoef(a[np.isfinite(a)], b[np.isfinite(b)])[0, 1] for a, b in itertools.combinations(z, 2)
-        ]
-        yield {"data": name, "least correlation of z between three seeds": f"{min(each):.3f}"}
+def run(chosen, args):
+    """The cells in the order of the scenarios, and the scenarios that could not be run."""
+    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    pool, names, not_run = loky.ProcessPoolExecutor(args.workers, timeout=60, env=one_thread), {}, []
+    try:
+        for scenario, targets in chosen:
+            replicates = min(scenario.replicates, args.replicates or scenario.replicates)
+            future = pool.submit(measure, scenario, args.store, targets, replicates, args.second_run)
+            names[future] = scenario.name
+        for future in as_completed(names):
+            try:
+                lines = map(report.line, future.result())
+            except dh.InputError as error:
+                not_run.append(f"NOT RUN  {names.pop(future)}: {error}")
+                lines = not_run[-1:]
+            print(*lines, sep="\n", file=sys.stderr, flush=True)
+    finally:
+        pool.shutdown(kill_workers=not all(future.done() for future in names))
+    return [cell for future in names for cell in future.result()], not_run
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--data", type=Path, help="the folder of real data; without it those rows are left out"
-    )
-    parser.add_argument("--replicates", type=int, default=500)
-    parser.add_argument("--workers", type=int)
-    parser.add_argument("--only", nargs="+", choices=[*SCENARIOS, "split", "seeds"])
-    args = parser.parse_args()
-    chosen = args.only or [*SCENARIOS, "split", "seeds"]
-    chosen = [name for name in chosen if args.data or name not in (*NEED_REAL_DATA, "seeds")]
-    rows, failed = [], []
-    with ProcessPoolExecutor(args.workers, initializer=threadpool_limits, initargs=(1,)) as pool:
-        for name in (name for name in chosen if name in SCENARIOS):
-            row, own = scenario_row(pool, args.data, name, args.replicates)
-            rows, failed = [*rows, row], failed + own
-        for columns in ([*RATES, *LEAST_COVERAGE], POWER, ["without the option"]):
-            if shown := [row for row in rows if columns[0] in row]:
-                print(markdown(shown, ["scenario", *columns]), end="\n\n")
-        if "split" in chosen:
-            split = measure(pool, args.data, "star-20", range(args.replicates), "split")
-            print(f"Hub power of `split` in star-20: {split['hub power']:.3f}\n")
-    if "seeds" in chosen:
-        print(markdown(list(seed_correlations(args.data))))
-    if failed:
-        sys.exit(f"These do not hold: {', '.join(failed)}")
+    args = arguments()
+    if not (chosen := list(chosen_scenarios(args))):
+        sys.exit("No scenario matches. --list prints their names, and most need --data.")
+    if args.list:
+        print(*(f"{s.name}: {s.replicates} × {', '.join(targets)}" for s, targets in chosen), sep="\n")
+        return
+    if args.tables:
+        cells, not_run = [cell for s, targets in chosen for cell in stored(s, args.store, targets)], []
+    else:
+        cells, not_run = run(chosen, args)
+    print(*report.tables(cells), sep="\n\n")
+    whole = sum(cell.first.size >= cell.scenario.replicates for cell in cells)
+    print(f"\n{whole} of {sum(len(targets) for _, targets in chosen)} cells have all of their replicates.")
+    if failed := [*not_run, *(report.line(cell) for cell in cells if cell.failures())]:
+        sys.exit("\n".join(["These do not hold:", *failed]))
 
 
 if __name__ == "__main__":

@@ -228,10 +228,11 @@ def plan(x: Any, y: Any = None, **options: Any) -> "Forecast":
 
 
 def infer_in_loop(
-    study: xr.Dataset, settings: Settings, *, edges: Any = None, gene_sets: Any = None
+    study: xr.Dataset, settings: Settings, *, edges: Any = None, gene_sets: Any = None, device: str = "cpu"
 ) -> xr.Dataset:
     """`infer` for a replicate: the same functions in this thread, on a study that is checked already."""
-    return in_loop(_analysis(study, settings, edges, gene_sets))
+    require_choice("device", device, DEVICES)
+    return in_loop(_analysis(study, settings, edges, gene_sets, device))
 
 
 def _job(

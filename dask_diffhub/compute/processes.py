@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any, Self, TypeVar
 
 import cloudpickle
+import dask
 from dask.system import CPU_COUNT
 
 from dask_diffhub.compute import supervised
@@ -46,7 +47,10 @@ class ProcessPool:
         except Exception as error:
             raise InputError(f"The functions to run cannot be sent to a worker: {error}") from error
         self._executor: Any
-        if client is None:
+        if client is None and time_limit is None and dask.config.get("scheduler", None) == "synchronous":
+            self._size, self._job = 1, _InProcess(start())
+            self._executor = ThreadPoolExecutor(1, "diffhub")
+        elif client is None:
             self._executor = ThreadPoolExecutor(self._size, "diffhub")
         else:
             self._executor = client.get_executor(pure=False)
@@ -102,6 +106,16 @@ class ProcessPool:
             self._executor.shutdown(wait=False)
             self._client.run(supervised.close, self._token, on_error="ignore")
             self._job.release()
+
+
+class _InProcess:
+    """In place of a `Job` under Dask's synchronous scheduler."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+
+    def map(self, items: Iterable[Any]) -> list[tuple[float, Any]]:
+        return [supervised._timed(self._function, item) for item in items]
 
 
 def _itself(job: Job) -> Job:

@@ -17,7 +17,7 @@ _CLASSES = {
     "sparklie2": "markov.sparklie:DoubleSelection",
 }
 # The options of `infer` that only some estimators read.
-_OWN_OPTIONS = ("lam", "lam_v", "repeats")
+OWN_OPTIONS = ("lam", "lam_v", "repeats")
 _NULL_DISTRIBUTIONS = ("multipliers",)
 
 
@@ -32,7 +32,7 @@ def estimator_for(settings: Settings) -> Estimator:
     method = f"method={estimator.name!r}"
     require_choice(f"null_distribution of {method}", estimator.null_distribution, _NULL_DISTRIBUTIONS)
     estimator.target_for(settings.family, settings.target)
-    for option in _OWN_OPTIONS:
+    for option in OWN_OPTIONS:
         if getattr(settings, option) is not None and option not in estimator.options:
             takes = f", which takes only {' and '.join(estimator.options)}" if estimator.options else ""
             raise InputError(f"{option} does not apply to {method}{takes}. Leave it out.")

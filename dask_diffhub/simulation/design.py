@@ -3,28 +3,108 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
+from dask_diffhub.data.study import from_groups
 from dask_diffhub.errors import InputError
+
+# A true change below this, of a quantity that lies between −1 and 1, is left over from inverting a matrix.
+_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True)
 class Simulated:
-    """One replicate's two groups, with samples in rows, and the true Δ = Θ_Y − Θ_X.
+    """One replicate of a design: two groups of samples, and the truth about them.
 
-    An edge counts as changed exactly where `delta` is not zero. The diagonal is ignored.
+    Parameters
+    ----------
+    x, y : numpy.ndarray
+        The groups, with samples in rows.
+    delta : numpy.ndarray or mapping of str to numpy.ndarray
+        The true Δ on d × d, or one for each target of `infer`. A pair has changed exactly where it is not
+        zero, and NaN marks a change of unknown size. The diagonal is ignored.
+    target : tuple of int, optional
+        The one edge that the metrics ``target_estimate`` to ``target_reject`` describe.
+    extras : mapping
+        Anything that a metric needs. From ``precisions``, the pair Θ_X and Θ_Y, follows Δ for every target.
+    annotations : mapping of str to array_like
+        For ``covariates``, ``blocks`` and ``library_size``: a value for each sample of X, and then of Y.
     """
 
     x: np.ndarray
     y: np.ndarray
-    delta: np.ndarray
-    # The edge whose estimate, z and coverage are kept, for designs that study one edge.
+    delta: Any
     target: tuple[int, int] | None = None
-    # Anything else that a metric needs.
     extras: Mapping[str, Any] = field(default_factory=dict)
+    annotations: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def study(self) -> xr.Dataset:
+        """The groups and their annotations as a study, which all methods and options share."""
+        if "study" in self.extras:
+            return self.extras["study"]
+        columns = {name: np.asarray(values) for name, values in self.annotations.items()}
+        return from_groups(self.x, self.y).assign_coords(
+            {
+                name: ("sample", c if c.dtype.kind in "iuf" else c.astype(object))
+                for name, c in columns.items()
+            }
+        )
+
+    @property
+    def tells_targets_apart(self) -> bool:
+        """Whether the truth is known for more than one target."""
+        return isinstance(self.delta, Mapping) or "precisions" in self.extras
+
+    def truth(self, target: str, ranked: bool = False) -> np.ndarray:
+        """Find the true Δ for a target.
+
+        Parameters
+        ----------
+        target : str
+            A target of `infer`.
+        ranked : bool, default False
+            Whether the data were ranked, which gives every gene a variance of 1.
+
+        Returns
+        -------
+        numpy.ndarray
+            Δ on d × d.
+        """
+        if isinstance(self.delta, Mapping):
+            if target not in self.delta:
+                raise InputError(f"The design gives no true Δ for target={target!r}.")
+            return np.asarray(self.delta[target])
+        if "precisions" not in self.extras or (target == "precision" and not ranked):
+            return np.asarray(self.delta)
+        if target not in _FROM_PRECISION:
+            raise InputError(
+                f"The true Δ for target={target!r} is not known. Give it in a design of your own."
+            )
+        x, y = map(_FROM_PRECISION[target], self.extras["precisions"])
+        return np.where(np.abs(y - x) > _ROUNDING, y - x, 0)
+
+
+def unit_diagonal(matrix: np.ndarray) -> np.ndarray:
+    scale = np.sqrt(np.diag(matrix))
+    return matrix / np.outer(scale, scale)
+
+
+def _correlation(theta: np.ndarray) -> np.ndarray:
+    return unit_diagonal(np.linalg.inv(theta))
+
+
+_FROM_PRECISION: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    # That of the ranked data.
+    "precision": lambda theta: np.linalg.inv(_correlation(theta)),
+    "partial_correlation": lambda theta: -unit_diagonal(theta),
+    "correlation": _correlation,
+}
 
 
 @dataclass(frozen=True)

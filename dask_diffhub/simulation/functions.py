@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from dask_diffhub.errors import InputError
+from dask_diffhub.estimators.base import Estimator
 
 REQUIRED = inspect.Parameter.empty
 
@@ -18,8 +19,8 @@ def is_users(entry: object) -> bool:
     return callable(entry) or (isinstance(entry, str) and ":" in entry)
 
 
-def resolve(key: str, entry: Any, folder: str) -> Callable[..., Any]:
-    """A callable as it is, or "module:function" from the installed packages or from `folder`."""
+def resolve(key: str, entry: Any, folder: str) -> Any:
+    """A callable as it is, or what "module:name" names in the installed packages or in `folder`."""
     if callable(entry):
         return entry
     module, _, name = entry.partition(":")
@@ -31,12 +32,14 @@ def resolve(key: str, entry: Any, folder: str) -> Callable[..., Any]:
         raise InputError(f"{key}: {entry!r} cannot be loaded: {type(error).__name__}: {error}") from error
     finally:
         sys.path.pop(len(sys.path) - 1 - sys.path[::-1].index(folder))
-    if not callable(function):
+    if not callable(function) and not isinstance(function, Estimator):
         raise InputError(f"{key}: {entry!r} is not a function.")
     return function
 
 
 def name_of(entry: Any) -> str:
+    if isinstance(entry, Estimator):
+        return entry.name
     if isinstance(entry, str):
         return entry.rpartition(":")[2]
     return (

@@ -1,6 +1,7 @@
 """A spec's [grid], checked against what the design and the methods take."""
 
 import difflib
+import json
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -38,12 +39,12 @@ def read_grid(table: Any, design: Design, methods: Mapping[str, Method]) -> Grid
         if default is REQUIRED and name not in table:
             raise InputError(f"[grid] needs a value for {name}.")
     values = {name: [default] for name, default in defaults.items() if isinstance(default, _SCALAR)}
-    values |= {name: _values(name, entry) for name, entry in table.items()}
+    values |= {name: _values(name, entry, roles[name] == "fit") for name, entry in table.items()}
     swept = tuple(name for name, entry in table.items() if _is_list(entry))
     values["method"], roles["method"] = list(methods), "fit"
     grid = Grid(values, {name: roles[name] for name in values}, (*swept, "method"))
     require_size(grid)
-    _check_values(grid, design, accepted, methods)
+    _check_values(grid, design, accepted)
     return grid
 
 
@@ -69,26 +70,51 @@ def _parameters(
     later: list[tuple[Role, Mapping[str, Any]]] = [("test", TEST_DEFAULTS), ("fit", options)]
     for role, parameters in later:
         for name, default in parameters.items():
+            # Most options of `infer` are never set, so a design may use their names.
+            if name in roles and name in accepted and role == "fit" and _only_of_infer(name, methods):
+                continue
             if name in roles:
                 raise InputError(f"The parameter {name} means two things. Rename it in your function.")
             defaults[name], roles[name] = default, role
     return defaults, roles
 
 
+def _only_of_infer(name: str, methods: Mapping[str, Method]) -> bool:
+    return all(method.versions for method in methods.values() if name in method.options)
+
+
 def _is_list(entry: object) -> bool:
     return isinstance(entry, list | tuple | range | np.ndarray)
 
 
-def _values(name: str, entry: Any) -> list[Value]:
+def _values(name: str, entry: Any, nested: bool) -> list[Value]:
+    """With `nested`, a single value may itself be a list or a mapping."""
     if _is_list(entry) and not 0 < len(entry) <= MOST_CELLS:
         raise InputError(f"{name} in [grid] must list from 1 to {MOST_CELLS:,} values.")
-    values = [v.item() if isinstance(v, np.generic) else v for v in (entry if _is_list(entry) else [entry])]
-    for value in values:
-        if not isinstance(value, _SCALAR) or (isinstance(value, float) and math.isnan(value)):
-            raise InputError(f"{name} in [grid] must be a number, a string or a list of them; got {value!r}.")
-    if len(set(values)) < len(values):
+    values = [_plain(name, value, nested) for value in (entry if _is_list(entry) else [entry])]
+    if len(distinct(values)) < len(values):
         raise InputError(f"{name} in [grid] lists a value twice.")
     return values
+
+
+def _plain(name: str, value: Any, nested: bool) -> Value:
+    """The value as a stored cube gives it back."""
+    if nested and isinstance(value, Mapping):
+        return {str(key): _plain(name, each, nested) for key, each in value.items()}
+    if nested and _is_list(value):
+        return [_plain(name, each, nested) for each in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, _SCALAR) or (isinstance(value, float) and math.isnan(value)):
+        raise InputError(f"{name} in [grid] must be a number, a string or a list of them; got {value!r}.")
+    return value
+
+
+def distinct(values: Iterable[Value]) -> list[Value]:
+    """The first of each value, in order."""
+    firsts: dict[Any, Value] = {}
+    for value in values:
+        firsts.setdefault(value if isinstance(value, _SCALAR) else (json.dumps(value),), value)
+    return list(firsts.values())
 
 
 def require_size(grid: Grid) -> None:
@@ -99,16 +125,10 @@ def require_size(grid: Grid) -> None:
             raise InputError(f"[grid] has {grid.size(*roles):,} values of {names}; the limit is {most:,}.")
 
 
-def _check_values(
-    grid: Grid, design: Design, accepted: dict[str, Any], methods: Mapping[str, Method]
-) -> None:
+def _check_values(grid: Grid, design: Design, accepted: dict[str, Any]) -> None:
     for point in grid.points("test"):
         require_count("k", point["k"], 0)
         require_alpha(point["alpha"])
-    for point in grid.points("fit"):
-        method = methods[str(point["method"])]
-        if method.check:
-            method.check(**{name: point[name] for name in method.options})
     if design.check:
         for point in grid.points("data"):
             design.check(design_arguments(point, accepted))

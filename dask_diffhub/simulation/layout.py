@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 from dask_diffhub.errors import InputError
-from dask_diffhub.simulation.grid import require_size
+from dask_diffhub.simulation.grid import distinct, require_size
 from dask_diffhub.simulation.study import Grid, Study
 
 
@@ -62,7 +62,7 @@ class Layout:
         """New values go after the old ones, so that no entry moves."""
         values = dict(self.grid.values)
         for name, asked in study.grid.values.items():
-            values[name] = list(dict.fromkeys([*values.get(name, []), *asked]))
+            values[name] = distinct([*values.get(name, []), *asked])
         grid = Grid(values, study.grid.roles | self.grid.roles, self.with_dims(study).grid.swept)
         try:
             require_size(grid)

@@ -1,81 +1,89 @@
-"""The methods that a study can compare: the product's, the comparators, and the user's."""
+"""The methods that a simulation can compare: those of `infer`, the comparators, and the user's functions."""
 
+import inspect
+import json
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
+from dask_diffhub.analysis.infer import infer, infer_in_loop
 from dask_diffhub.errors import InputError
-from dask_diffhub.settings import METHODS, Settings
+from dask_diffhub.estimators.registry import OWN_OPTIONS, estimator_for
+from dask_diffhub.settings import METHODS, OPTIONS, Settings, settings_from
 from dask_diffhub.simulation.design import Simulated
 from dask_diffhub.simulation.functions import parameters_of
 from dask_diffhub.simulation.study import Method
 
-# A method is given only the options that apply to it, so that one grid can serve several.
-_TUNING = {
-    "repeated": ("lam", "lam_v", "repeats"),
-    "split": ("lam", "lam_v"),
-    "crossfit": ("lam", "lam_v"),
-    "naive": ("lam_v",),
-}
-_LOAD_SCIPY = partial(import_module, "scipy.special")
 _KLIEP = ("kliep_naive", "kliep_oracle")
+_LOAD_SCIPY = partial(import_module, "scipy.special")
 
 
 def method_names(family: str) -> tuple[str, ...]:
     return (*METHODS[family], *_KLIEP, *(["efficient"] if family == "gaussian" else []))
 
 
-def built_in(name: str, family: str) -> Method:
-    if name == "efficient":
+def of_infer(method: Any, family: str) -> Method:
+    """`method` is a name, an `Estimator`, or None for the default of each target."""
+    if method == "efficient":
         return Method(efficient, load=_LOAD_SCIPY)
-    settings = partial(Settings, family=family, method="sparklie1" if name in _KLIEP else name)
-    defaults = settings()
-    names = ("draws", *_TUNING.get(name, ()), *(("transform", "components") if family == "gaussian" else ()))
-    options = {option: getattr(defaults, option) for option in names}
-    return Method(
-        partial(_infer, name, settings), options, settings, partial(load_estimator, defaults.method)
-    )
-
-
-def load_estimator(method: str) -> None:
-    from dask_diffhub.estimators.registry import built_in
-
-    for module in ("analysis.infer", "inference.nodes"):
-        import_module(f"dask_diffhub.{module}")
-    built_in(method)
-
-
-def _infer(name: str, settings: Callable[..., Settings], data: Simulated, seed: int, **options: Any) -> Any:
-    from dask_diffhub.analysis.infer import infer_in_loop
-    from dask_diffhub.data.study import from_groups
-
-    estimator: Any = None
-    if name in _KLIEP:
+    if method in _KLIEP:
         from dask_diffhub.estimators.markov.sparklie import KliepNaive, KliepOracle
 
-        estimator = KliepNaive() if name == "kliep_naive" else KliepOracle(data.delta)
+        # The oracle is told the true edges in each replicate.
+        method = KliepNaive() if method == "kliep_naive" else KliepOracle(np.zeros((2, 2)))
+    # A method is given only the options that apply to it, so that one grid can serve several.
+    unread = set(OWN_OPTIONS) - set(estimator_for(settings_from(family, method)).options)
+    defaults = inspect.signature(infer).parameters
+    names = [*OPTIONS, *parameters_of(infer_in_loop, skip=2)]
+    options = {
+        name: defaults[name].default for name in names if name not in {"family", "method", "seed", *unread}
+    }
     # The design says what the rows are, so dependent ones can be studied too.
-    return infer_in_loop(
-        from_groups(data.x, data.y), settings(seed=seed, independent=True, estimator=estimator, **options)
-    )
+    options["independent"] = True
+    return Method(partial(_infer, method, family), options, partial(_versions, method, family))
+
+
+def _settings(method: Any, family: str, options: dict[str, Any]) -> Settings:
+    return settings_from(family, method, **{name: options[name] for name in OPTIONS if name in options})
+
+
+def _versions(method: Any, family: str, **options: Any) -> dict[str, str]:
+    return estimator_version(_settings(method, family, options))
+
+
+def estimator_version(settings: Settings) -> dict[str, str]:
+    """What a resumed cube must agree on. Raises InputError for options that the estimator does not take."""
+    estimator = estimator_for(settings)
+    return {f"estimator {estimator.name}": json.dumps(estimator.identity(), sort_keys=True, default=str)}
+
+
+def _infer(method: Any, family: str, data: Simulated, seed: int, **options: Any) -> xr.Dataset:
+    if getattr(method, "name", None) == "kliep_oracle":
+        method = type(method)(data.truth("precision"))
+    others = {name: value for name, value in options.items() if name not in OPTIONS}
+    return infer_in_loop(data.study, _settings(method, family, options | {"seed": seed}), **others)
 
 
 def efficient(data: Simulated, seed: int) -> dict[str, np.ndarray]:
-    """No estimator, but a yardstick: independent normal errors of an unbiased estimate's least variance.
+    """No estimator, but a yardstick: independent normal errors of an unbiased estimate's least variance."""
+    se = efficient_se(data)
+    noise = np.triu(np.random.default_rng(seed).standard_normal(se.shape), 1)
+    return {"delta": data.truth("precision") + (noise + noise.T) * se, "se": se}
 
-    That is the Cramér–Rao bound for normal data when no entry of either precision matrix is known.
-    """
+
+def efficient_se(data: Simulated) -> np.ndarray:
+    """The Cramér–Rao bound for normal data when no entry of either precision matrix is known."""
     if "precisions" not in data.extras:
         raise InputError("The method 'efficient' needs a design that gives extras['precisions'].")
     variance = sum(
         (np.outer(np.diag(theta), np.diag(theta)) + theta**2) / len(rows)
         for theta, rows in zip(data.extras["precisions"], (data.x, data.y), strict=True)
     )
-    noise = np.triu(np.random.default_rng(seed).standard_normal(data.delta.shape), 1)
-    return {"delta": data.delta + (noise + noise.T) * np.sqrt(variance), "se": np.sqrt(variance)}
+    return np.sqrt(variance)
 
 
 def users(function: Callable[..., Any]) -> Method:

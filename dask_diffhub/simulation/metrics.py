@@ -37,7 +37,7 @@ def edge_type2(outcome: Outcome) -> float:
 
 def coverage_changed(outcome: Outcome) -> float:
     """Coverage of the intervals of changed edges"""
-    return _mean(outcome.covered, outcome.changed & outcome.estimable)
+    return _mean(outcome.covered, outcome.changed & outcome.estimable & np.isfinite(outcome.findings.truth))
 
 
 def coverage_unchanged(outcome: Outcome) -> float:
@@ -72,14 +72,12 @@ def edge_power(outcome: Outcome) -> float:
     return _mean(outcome.rejected("fwer"), outcome.changed)
 
 
-@needs_draws
 def fdr(outcome: Outcome) -> float:
     """Share of false edges among those rejected under FDR control"""
     rejected = outcome.rejected("fdr")
     return (rejected & ~outcome.changed).sum() / max(1, rejected.sum())
 
 
-@needs_draws
 def fdr_power(outcome: Outcome) -> float:
     """Share of changed edges rejected under FDR control"""
     return _mean(outcome.rejected("fdr"), outcome.changed)
@@ -117,6 +115,41 @@ def hub_power(outcome: Outcome) -> float:
 def global_reject(outcome: Outcome) -> float:
     """The test of "no edge changed" rejected"""
     return outcome.findings.once("global_reject", outcome.alpha)
+
+
+def global_type1(outcome: Outcome) -> float:
+    """The global test rejected, where no edge changed"""
+    return math.nan if outcome.changed.any() else global_reject(outcome)
+
+
+@needs_draws
+def any_false_node(outcome: Outcome) -> float:
+    """Family-wise error: a gene without a changed edge was rejected"""
+    return bool((outcome.rejected_nodes & (outcome.true_degrees == 0)).any())
+
+
+@needs_draws
+def any_false_module(outcome: Outcome) -> float:
+    """Family-wise error: a module without a changed pair was rejected"""
+    modules = outcome.rejected_modules
+    return math.nan if modules is None else not all(map(outcome.changed_among, modules))
+
+
+@needs_draws
+def nodes_found(outcome: Outcome) -> float:
+    """Genes rejected at the family-wise level"""
+    return outcome.rejected_nodes.sum()
+
+
+@needs_draws
+def edges_found(outcome: Outcome) -> float:
+    """Edges rejected at the family-wise level"""
+    return outcome.rejected("fwer").sum()
+
+
+def fdr_edges_found(outcome: Outcome) -> float:
+    """Edges rejected under FDR control"""
+    return outcome.rejected("fdr").sum()
 
 
 def _of_target(outcome: Outcome, values: np.ndarray) -> float:
@@ -176,5 +209,7 @@ STANDARD = _by_name(
     hub_power,
     global_reject,
 )
+# Measured only if a spec names them.
+FURTHER = _by_name(global_type1, any_false_node, any_false_module, nodes_found, edges_found, fdr_edges_found)
 # For `Design.metrics`, in designs that set `Simulated.target`.
 TARGET = _by_name(target_estimate, target_error, target_z, target_covered, target_reject)

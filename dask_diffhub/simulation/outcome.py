@@ -1,14 +1,15 @@
 """What one method found in one replicate, beside the truth. This is what a metric is given."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr, ndtri, stdtrit
 
 import dask_diffhub as dh
+from dask_diffhub.inference.edges import rejected
 from dask_diffhub.simulation.design import Simulated
 
 
@@ -46,14 +47,16 @@ class Findings:
     def p_value(self) -> np.ndarray:
         if "p_value" in self.result:
             return self.on_pairs("p_value")
-        from scipy.special import ndtr
-
         return 2 * ndtr(-np.abs(self.delta / self.se))
 
     @property
     def has_tests(self) -> bool:
         """Whether there are tests of all edges at once."""
         return True
+
+    def quantile(self, level: float) -> float:
+        """Of the distribution that the method's intervals take z to have."""
+        return ndtri(level)
 
     def degrees(self, edges: np.ndarray) -> np.ndarray:
         return np.bincount(np.concatenate([ends[edges] for ends in self.pairs]), minlength=self.genes)
@@ -77,6 +80,13 @@ class Findings:
     def bounds(self, alpha: float) -> np.ndarray:
         return self.degrees(self.once("rejected", alpha, "fwer"))
 
+    def rejected_nodes(self, alpha: float) -> np.ndarray:
+        return self.once("bounds", alpha) > 0
+
+    def rejected_modules(self, alpha: float) -> list[np.ndarray] | None:
+        """The genes of each, or None if the method tests no modules."""
+        return None
+
     def hub_reject(self, k: int, alpha: float) -> bool:
         return self.once("bounds", alpha).max() > k
 
@@ -96,8 +106,16 @@ class ResultFindings(Findings):
         """Where the result's genes stand in the data. Some may have been left out, as constant."""
         nodes = self.result.indexes["node"]
         if "study" in self.data.extras:
-            return self.data.extras["study"].indexes["node"].get_indexer(nodes)
-        return np.arange(self.genes) if len(nodes) == self.genes else np.asarray(nodes, int)
+            return self.data.study.indexes["node"].get_indexer(nodes)
+        return (
+            np.asarray(nodes)
+            if nodes.dtype.kind in "iu" or len(nodes) < self.genes
+            else np.arange(self.genes)
+        )
+
+    def quantile(self, level: float) -> float:
+        freedom = self.result.attrs["freedom"]
+        return stdtrit(freedom, level) if freedom else ndtri(level)
 
     def _numbers(self, nodes: Any) -> np.ndarray:
         return self._columns[self.result.indexes["node"].get_indexer(nodes)]
@@ -108,9 +126,10 @@ class ResultFindings(Findings):
         return matrix[self.pairs]
 
     def rejected(self, alpha: float, control: str) -> np.ndarray:
-        edges = dh.edges(self.result, alpha=alpha, control=control)
+        rows = rejected(self.result, alpha, control)
+        a, b = (self._columns[self.result.variables[end].values[rows]] for end in ("edge_a", "edge_b"))
         found = np.zeros((self.genes, self.genes), bool)
-        found[self._numbers(edges["node_a"]), self._numbers(edges["node_b"])] = True
+        found[a, b] = True
         return (found | found.T)[self.pairs]
 
     def bounds(self, alpha: float) -> np.ndarray:
@@ -118,6 +137,18 @@ class ResultFindings(Findings):
         bounds = np.zeros(self.genes, int)
         bounds[self._numbers(hubs["node"])] = hubs["degree_bound"]
         return bounds
+
+    def rejected_nodes(self, alpha: float) -> np.ndarray:
+        return np.isin(np.arange(self.genes), self._columns[self.result.variables["p_node"].values <= alpha])
+
+    def rejected_modules(self, alpha: float) -> list[np.ndarray] | None:
+        if "module" not in self.result.dims:
+            return None
+        # Most replicates reject none, and then need no table.
+        if not (self.result.variables["module_p_fwer"].values <= alpha).any():
+            return []
+        modules = dh.modules(self.result)
+        return [self._numbers(genes) for genes in modules["genes"][modules["p_fwer"] <= alpha]]
 
     def hub_reject(self, k: int, alpha: float) -> bool:
         return dh.hub_test(self.result, k=k, alpha=alpha).reject
@@ -127,8 +158,12 @@ class ResultFindings(Findings):
 
 
 def findings(data: Simulated, result: Any) -> Findings:
-    is_result = isinstance(result, Mapping) and "format_version" in getattr(result, "attrs", ())
-    return (ResultFindings if is_result else Findings)(data, result)
+    """The result beside the truth for the target that it estimates."""
+    attrs = getattr(result, "attrs", {})
+    if isinstance(result, Mapping) and "format_version" in attrs:
+        truth = data.truth(attrs["target"], ranked=attrs["transform"] == "rank")
+        return ResultFindings(replace(data, delta=truth), result)
+    return Findings(replace(data, delta=data.truth("precision")), result)
 
 
 @dataclass(frozen=True)
@@ -152,6 +187,10 @@ class Outcome:
     def changed(self) -> np.ndarray:
         return self.findings.truth != 0
 
+    def changed_among(self, genes: Any) -> bool:
+        """Whether any pair of these genes, given by their columns, has changed."""
+        return bool(np.triu(self.data.delta[np.ix_(genes, genes)] != 0, 1).any())
+
     @cached_property
     def estimable(self) -> np.ndarray:
         return np.isfinite(self.findings.delta) & np.isfinite(self.findings.se)
@@ -162,7 +201,7 @@ class Outcome:
 
     @cached_property
     def half_length(self) -> np.ndarray:
-        return NormalDist().inv_cdf(1 - self.alpha / 2) * self.findings.se
+        return self.findings.quantile(1 - self.alpha / 2) * self.findings.se
 
     @cached_property
     def covered(self) -> np.ndarray:
@@ -176,6 +215,14 @@ class Outcome:
     @property
     def degree_bounds(self) -> np.ndarray:
         return self.findings.once("bounds", self.alpha)
+
+    @property
+    def rejected_nodes(self) -> np.ndarray:
+        return self.findings.once("rejected_nodes", self.alpha)
+
+    @property
+    def rejected_modules(self) -> list[np.ndarray] | None:
+        return self.findings.once("rejected_modules", self.alpha)
 
     @property
     def hub_reject(self) -> bool:

@@ -41,7 +41,7 @@ class Replicator:
             self._last = ((cell, replicate), *self._draw(cell, replicate))
         _, data, seed = self._last
         method = self.study.methods[str(options["method"])]
-        return data, seed, method.fit(data, seed, **{k: v for k, v in options.items() if k in method.options})
+        return data, seed, method.fit(data, seed, **method.given(options))
 
     def measure(self, data: Simulated, result: Any, readings: list[Parameters]) -> list[list[float]]:
         found = findings(data, result)
@@ -59,7 +59,16 @@ class Replicator:
         data = self.study.design.generate(np.random.default_rng(int.from_bytes(key[:16])), **arguments)
         if not isinstance(data, Simulated):
             x, y, delta = data
-            data = Simulated(np.asarray(x), np.asarray(y), np.asarray(delta))
+            data = Simulated(np.asarray(x), np.asarray(y), delta)
+        grid = self.study.grid
+        if (
+            grid.roles.get("target") == "fit"
+            and len(grid.values["target"]) > 1
+            and not data.tells_targets_apart
+        ):
+            raise InputError(
+                "Δ differs by target, so the design must give a mapping from each target to its Δ."
+            )
         return data, int.from_bytes(key[16:20])
 
 

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from dask_diffhub import __version__
+from dask_diffhub.data.gene_sets import read_gene_sets
 from dask_diffhub.errors import InputError
+from dask_diffhub.estimators.base import Estimator
 from dask_diffhub.settings import default_method, require_choice, require_count
 from dask_diffhub.simulation import functions, methods, metrics
 from dask_diffhub.simulation.design import Design, require_number
 from dask_diffhub.simulation.grid import read_grid, require_known
 from dask_diffhub.simulation.registry import DESIGNS
-from dask_diffhub.simulation.study import Method, Study
+from dask_diffhub.simulation.study import Grid, Method, Study
 
 Spec = Mapping[str, Any] | str | PathLike[str]
 
@@ -78,7 +80,7 @@ class _Reader:
             require_number("time_limit (in seconds)", time_limit, 0, 1e7, ends=False)
         name, design = self._design()
         chosen, measured = self._methods(design.family), self._metrics(design)
-        grid = read_grid(self.table.get("grid", {}), design, chosen)
+        grid = self._grid(design, chosen)
         if grid.size() * replicates > MOST_ENTRIES:
             raise InputError(f"replicates × methods × [grid] may be at most {MOST_ENTRIES:,}.")
         taken = Counter([*_RESERVED, *grid.values, *measured, *(f"{metric}_se" for metric in measured)])
@@ -104,6 +106,18 @@ class _Reader:
             versions=self.versions,
             folders=(str(self.folder),),
         )
+
+    def _grid(self, design: Design, chosen: dict[str, Method]) -> Grid:
+        table = self.table.get("grid", {})
+        if isinstance(table, Mapping) and isinstance(path := table.get("gene_sets"), str | PathLike):
+            # The cube keeps the sets themselves, so that a resume notices an edited file.
+            beside = self.folder / path
+            table = {**table, "gene_sets": read_gene_sets(beside if beside.is_file() else path)}
+        grid = read_grid(table, design, chosen)
+        for point in grid.points("fit"):
+            if (method := chosen[point["method"]]).versions:
+                self.versions |= method.versions(**method.given(point))
+        return grid
 
     def _load(self, key: str, name: str, entry: Any) -> Callable[..., Any]:
         function = functions.resolve(key, entry, str(self.folder))
@@ -132,9 +146,9 @@ class _Reader:
         self.versions[f"design {entry}"] = design.version
         return entry, design
 
-    def _named(self, key: str, default: list[str]) -> dict[str, Any]:
+    def _named(self, key: str) -> dict[str, Any]:
         """A list of entries, or a table that names them."""
-        entries = self.table.get(key, default)
+        entries = self.table.get(key, [])
         if isinstance(entries, Mapping):
             return {str(name): entry for name, entry in entries.items()}
         if not isinstance(entries, list | tuple):
@@ -145,15 +159,23 @@ class _Reader:
         return named
 
     def _methods(self, family: str) -> dict[str, Method]:
+        if "methods" not in self.table:
+            return {default_method(family): methods.of_infer(None, family)}
         chosen = {}
-        for name, entry in self._named("methods", [default_method(family)]).items():
+        for name, entry in self._named("methods").items():
             if functions.is_users(entry):
+                entry = functions.resolve("methods", entry, str(self.folder))
+            if isinstance(entry, Estimator):
+                chosen[name], self.versions[f"methods {name}"] = methods.of_infer(entry, family), entry.name
+            elif isinstance(entry, type) and issubclass(entry, Estimator):
+                raise InputError(f"methods: {name} is a class. Give an object of it, as in {name}().")
+            elif callable(entry):
                 chosen[name] = methods.users(self._load("methods", name, entry))
             else:
                 require_choice(
                     "methods: each (unless it is 'module:function')", entry, methods.method_names(family)
                 )
-                chosen[name], self.versions[f"methods {name}"] = methods.built_in(entry, family), entry
+                chosen[name], self.versions[f"methods {name}"] = methods.of_infer(entry, family), entry
         if not chosen:
             raise InputError("methods must name at least one method.")
         return chosen
@@ -162,9 +184,9 @@ class _Reader:
         standard = self.table.get("standard_metrics", True)
         if not isinstance(standard, bool):
             raise InputError(f"standard_metrics must be true or false; got {standard!r}.")
-        offered = {**metrics.STANDARD, **metrics.TARGET, **design.metrics}
+        offered = {**metrics.STANDARD, **metrics.FURTHER, **metrics.TARGET, **design.metrics}
         measured = {**metrics.STANDARD, **design.metrics} if standard else {}
-        for name, entry in self._named("metrics", []).items():
+        for name, entry in self._named("metrics").items():
             if not name.isidentifier() or (name in offered and entry != name):
                 raise InputError(
                     f"metrics: {name!r} cannot be a metric's name. It is taken, or not one word."

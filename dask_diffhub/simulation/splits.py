@@ -21,7 +21,7 @@ from dask_diffhub.settings import LEAST_SAMPLES, Settings
 from dask_diffhub.simulation import metrics
 from dask_diffhub.simulation.design import Design, Simulated
 from dask_diffhub.simulation.grid import read_grid
-from dask_diffhub.simulation.methods import load_estimator
+from dask_diffhub.simulation.methods import estimator_version
 from dask_diffhub.simulation.outcome import Outcome
 from dask_diffhub.simulation.study import Method, Study
 
@@ -88,11 +88,12 @@ def splitter_for(study: xr.Dataset, settings: Settings) -> tuple[Splitter, list[
 def split_study(splitter: Splitter, splits: int, alpha: float, k: int) -> Study:
     settings = splitter.settings
     design = Design(splitter.draw, family=settings.family)
-    methods = {settings.method: Method(splitter.fit, load=partial(load_estimator, settings.method))}
+    methods = {settings.method: Method(splitter.fit)}
     grid = read_grid({"group": list(splitter.parts), "alpha": alpha, "k": k}, design, methods)
     options = settings.options() | {"alpha": alpha, "k": k}
     versions = {name: json.dumps(value, default=float) for name, value in options.items() if name != "seed"}
     versions |= {"release": dh.__version__, "data": input_digest(splitter.study, settings)[:12]}
+    versions |= estimator_version(settings)
     measured: dict[str, Any] = {
         **FINDINGS,
         "edge_type1": metrics.edge_type1,

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from dask_diffhub.simulation.design import Design
 
-Value = bool | int | float | str | None
+# What JSON can hold. Only a few options of `infer`, such as `covariates`, take lists or mappings.
+Value = Any
 Parameters = dict[str, Value]
 # A parameter shapes the data, or only how a fit is read (k and alpha), or the fit. In this order
 # they are the dimensions of a cube, before `method` and `replicate`.
@@ -24,10 +25,14 @@ class Method:
     fit: Callable[..., Any]
     # The options that a grid may set, with their defaults.
     options: Mapping[str, Any] = field(default_factory=dict)
-    # Raises InputError if the options are impossible.
-    check: Callable[..., Any] | None = None
+    # From the options to the versions that a resume compares. Raises InputError if they are impossible.
+    versions: Callable[..., dict[str, str]] | None = None
     # Imports what `fit` needs before a worker's first replicate, whose time that would otherwise take.
     load: Callable[[], Any] | None = None
+
+    def given(self, point: Parameters) -> Parameters:
+        """Those of the grid's values that this method takes."""
+        return {name: value for name, value in point.items() if name in self.options}
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,7 @@ def test_without_draws_only_the_unadjusted_metrics_apply():
     run = dh.replay({"design": "band", "replicates": 1, "grid": {"d": 10, "n": 100, "draws": 0}}, 0)
     assert np.isnan([run.metrics[name] for name in ("any_false_edge", "hub_reject", "degree_bound")]).all()
     assert run.metrics["length_changed"] > 0
+    assert np.isfinite([run.metrics["fdr"], run.metrics["fdr_power"]]).all()
 
 
 def test_an_option_goes_only_to_the_methods_that_take_it():
