@@ -1,5 +1,6 @@
 """The DATA argument and the flags that mirror `read`, for every command that takes data."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -22,10 +23,11 @@ def _conditions(
 ) -> dict[str, list[str]]:
     conditions: dict[str, list[str]] = {}
     for condition in values:
-        column, equals, value = condition.partition("=")
-        if not equals:
-            raise click.BadParameter(f"{condition!r} is not COLUMN=VALUE.")
-        conditions.setdefault(column.strip(), []).append(value)
+        # A plain = comes first, so that a label or a column's name may hold < or >.
+        parts = re.fullmatch(r"([^=]*[^=!<>])=(.*)|([^=]+?)((?:!=|[<>]).+)", condition, re.DOTALL)
+        if not parts:
+            raise click.BadParameter(f"{condition!r} is not COLUMN=VALUE, nor a comparison such as age>=40.")
+        conditions.setdefault((parts[1] or parts[3]).strip(), []).append(parts[4] or parts[2])
     return conditions
 
 
@@ -48,10 +50,11 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "gene_column": ("The column that names the genes.", _COLUMN),
     "annotations": ("Numeric columns that are not genes.", _COLUMNS),
     "where": (
-        "Keep these samples. Repeatable.",
+        "Keep these samples; also with !=, <, <=, > or >=. Repeatable.",
         {"metavar": "COLUMN=VALUE", "multiple": True, "callback": _conditions},
     ),
     "sum_by": ("Sum the cells of each donor.", _COLUMNS),
+    "average_by": ("Average the technical replicates of each subject.", _COLUMNS),
     "genes": ("Keep the genes in this file, or these: A,B,C.", {"metavar": "FILE"}),
     "most_variable": ("Keep the N most variable genes.", {"type": int, "metavar": "N"}),
     "min_detected": (

@@ -76,6 +76,8 @@ def to_numbers(words: np.ndarray, decimal: str) -> np.ndarray:
 
 
 def _number(word: str, decimal: str) -> float:
+    if word[:1].isalpha() and word[0] not in "iI":
+        return np.nan
     if grouped := _GROUPED[decimal].fullmatch(word):
         word = word.replace(grouped[1], "")
     if "_" in word or _OTHER_MARK[decimal] in word:

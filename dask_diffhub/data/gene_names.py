@@ -55,6 +55,7 @@ def _settle_repeats(matrix: Matrix, choice: str) -> Matrix:
         raise InputError(
             f"{matrix.source}: gene names occur more than once: {listed(repeats)}. "
             "Make them distinct, or add --repeated-genes sum (for counts), mean (for log values) or drop."
+            + (f" --gene-column can choose {listed(matrix.genes)}." if matrix.genes.size else "")
         )
     if choice == "drop":
         return matrix.keep_genes(~names.isin(repeats)).listing("gene", repeats, "repeated name")

@@ -15,6 +15,9 @@ from dask_diffhub.data.options import ReadOptions
 from dask_diffhub.data.sample_names import set_aside
 from dask_diffhub.errors import InputError, counted, listed
 
+_COMPARISON = re.compile(r"(!=|[<>]=?)\s*(.+)")
+_ORDERS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+
 
 def groups_in_names(names: Iterable[str], pattern: str) -> list[str]:
     """What the pattern's first parentheses, or else the whole pattern, match in each name."""
@@ -24,7 +27,7 @@ def groups_in_names(names: Iterable[str], pattern: str) -> list[str]:
 
 def with_named_annotations(matrix: Matrix, options: ReadOptions) -> Matrix:
     """Check that the annotations that options name exist, and give them the options' spelling."""
-    flags = {"--where": options.where, "--by": [options.by], "--sum-by": options.sum_by}
+    flags = {"--where": options.where, "--by": [options.by], options.pooling_flag: options.pooled_by}
     for flag, names in {**flags, "--annotations, --covariates or --blocks": options.annotations}.items():
         for name in names:
             if name is None or name in matrix.samples:
@@ -55,21 +58,37 @@ def with_groups(matrix: Matrix, options: ReadOptions) -> Matrix:
 
 
 def filter_samples(matrix: Matrix, options: ReadOptions) -> Matrix:
+    """Keep the samples that have one of the wanted values, and that pass every comparison, such as >=40."""
     for column, wanted in options.where.items():
         values = labels(matrix.samples[column])
-        spelling = _spellings(values, wanted)
-        absent = [value for value in wanted if value not in spelling.values()]
-        if absent:
-            raise InputError(
-                f"--where: no sample of {matrix.source} has {column} = {listed(absent)}. "
-                f"The values are {_tally(values)}."
-            )
-        keep = np.array([spelling.get(value) in wanted for value in values])
-        matrix = matrix.keep_samples(keep).noting(
-            f"Kept the {keep.sum():,} of {counted(len(keep), 'sample')} "
-            f"with {column} = {' or '.join(wanted)}."
+        # The labels ">89" and "<5" mean themselves where samples have them.
+        tests = [test for value in wanted if value not in values and (test := _COMPARISON.fullmatch(value))]
+        plain = [value for value in wanted if value not in {test[0] for test in tests}]
+        keep = _among(values, plain, column) if plain else values != ""
+        for sign, value in (test.groups() for test in tests):
+            if sign == "!=":
+                keep &= ~_among(values, [value], column)
+            elif matrix.samples[column].dtype.kind in "iuf" and re.fullmatch(
+                r"-?\d*\.?\d+([eE]-?\d+)?", value
+            ):
+                keep &= _ORDERS[sign](matrix.samples[column].to_numpy(), float(value))
+            else:
+                raise InputError(f"--where: {column} {sign} {value} needs numbers. It has {_tally(values)}.")
+        rules = [f"= {' or '.join(plain)}"] * bool(plain) + [" ".join(test.groups()) for test in tests]
+        note = (
+            f"Kept the {keep.sum():,} of {counted(len(keep), 'sample')} with {column} {' and '.join(rules)}."
         )
+        matrix = matrix.keep_samples(keep).noting(note)
     return matrix
+
+
+def _among(values: np.ndarray, wanted: list[str], column: str) -> np.ndarray:
+    spelling = _spellings(values, wanted)
+    if absent := [value for value in wanted if value not in spelling.values()]:
+        raise InputError(
+            f"--where: no sample has {column} = {listed(absent)}. The values are {_tally(values)}."
+        )
+    return np.array([spelling.get(value) in wanted for value in values])
 
 
 def choose_levels(matrix: Matrix, options: ReadOptions) -> tuple[Matrix, tuple[str, ...]]:
@@ -121,14 +140,14 @@ def _spellings(values: np.ndarray, preferred: Iterable[str]) -> dict[str, str]:
     preferred = list(preferred)
     chosen: dict[str, str] = {}
     for value in [*preferred, *sorted(counts, key=lambda value: (-counts[value], value))]:
-        chosen.setdefault(_folded(value), value)
-    only_case = len(counts) > 1 and len(set(map(_folded, counts))) == 1
-    if only_case or len(set(map(_folded, preferred))) < len(preferred):
+        chosen.setdefault(folded(value), value)
+    only_case = len(counts) > 1 and len(set(map(folded, counts))) == 1
+    if only_case or len(set(map(folded, preferred))) < len(preferred):
         return {value: value for value in counts}
-    return {value: chosen[_folded(value)] for value in counts}
+    return {value: chosen[folded(value)] for value in counts}
 
 
-def _folded(value: str) -> str:
+def folded(value: str) -> str:
     if re.fullmatch(r"-?\d+\.\d+", value):
         return label(float(value))
     return " ".join(unicodedata.normalize("NFKC", value).casefold().split())

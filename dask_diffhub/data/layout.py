@@ -69,6 +69,11 @@ def _split(
     if not genes:
         raise _no_numbers(table)
     others = sorted(column for column in set(used) - set(genes) if table.header[column])
+    if len(genes) == 1 and len(others) > 1 and table.samples_in is None:
+        raise InputError(
+            f"A network needs at least 2 genes, but {table.source} has only {table.header[genes[0]]}. If "
+            "each row holds one gene of one sample, name this long form's --sample-column and --gene-column."
+        )
     samples: dict[str, pd.Series] = {}
     for column in others:
         cells = pd.Series(table.annotation(column))

@@ -33,7 +33,10 @@ def choose_measure(
         if all(groups[at] in sample for at, sample in family.items())
     }
     marked = any(says(MEASURES, word) for key in families for word in loose(key).split("_"))
-    unlike = (known or options.group_pattern) and _differ_in_kind(table, families)
+    are_samples = any(
+        loose(sample) in spellings for family in families.values() for sample in family.values()
+    )
+    unlike = (are_samples or options.group_pattern) and _differ_in_kind(table, families)
     if not options.layer and not (len(families) > 1 and (marked or unlike)):
         return table, names, ""
     preferred = [key for key in families if says(PREFERRED_MEASURES, key)]

@@ -1,5 +1,6 @@
 """Joining tables of annotations to the samples by their names."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -22,7 +23,7 @@ class _Link:
     table: Table
     column: int
     keys: list[str | None]  # for each sample, the cell of that column that stands for it
-    distance: float  # how many words the names and the keys differ by; infinite through an annotation
+    distance: float  # how many letters the names and the keys differ by; infinite through an annotation
     note: str
 
     @property
@@ -60,7 +61,8 @@ def join_metadata(matrix: Matrix, tables: Sequence[Table], options: ReadOptions)
 
 def known_names(tables: Sequence[Table]) -> set[str]:
     """Whatever could be the name of a sample in these tables."""
-    return {cell for table in tables for cells in _key_columns(table).values() for cell in cells}
+    named = (table for table in tables if not table.by_position)
+    return {cell for table in named for cells in _key_columns(table).values() for cell in cells}
 
 
 def _key_columns(table: Table) -> dict[int, set[str]]:
@@ -88,7 +90,7 @@ def _links(matrix: Matrix, table: Table) -> Iterator[_Link]:
                 keys = [cell if cell in known else None for cell in cells]
                 yield _Link(table, column, keys, np.inf, f"Joined {table.source} through {own}.")
         elif column in (exact or columns) and (found := match_names(names, known)):
-            distance = min(words for _, words in found.values())
+            distance = min(letters for _, letters in found.values())
             if distance == 0 or (distinct and not _has_longer_ids(table, column)):
                 pairs = [f"{name} to {key}" for name, (key, _) in sorted(found.items()) if key != name]
                 note = f"Matched {counted(len(pairs), 'sample')} to {table.source}: {listed(pairs, 2)}."
@@ -98,7 +100,7 @@ def _links(matrix: Matrix, table: Table) -> Iterator[_Link]:
 
 def _has_longer_ids(table: Table, column: int) -> bool:
     """Whether the table's sample ids extend a column of donors, so that only they can say who is who."""
-    ids = (table.labels(at) for at, name in enumerate(table.header) if says(SAMPLE_NAMES, name))
+    ids = map(table.labels, table.headed(re.compile(rf"{SAMPLE_NAMES.pattern}|.*(sample|aliquot).*")))
     pairs = (pair for cells in ids for pair in zip(cells, table.labels(column), strict=True))
     return any(start and cell.startswith(start) and cell != start for cell, start in pairs)
 

@@ -10,9 +10,10 @@ from dask_diffhub.data.options import ReadOptions
 from dask_diffhub.errors import InputError, counted, listed
 
 _CELLS_SHOWN = 3
-_USUAL_CODES = re.compile(r"-666|-9+|99+")
-# Counts that have zeros also have small values. Intensities leap from zero to at least this.
-_LEAST_INTENSITY = 1000
+_USUAL_CODES = [-9999, -999, -666, -99, -9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9999, 99999]
+# Counts that have zeros also have small values. Intensities, and their logs, leap from zero to these.
+_LEAST_INTENSITY, _LEAST_LOG_INTENSITY = 1000, 12
+_INTENSITIES = re.compile(r"(?i)lfq|ibaq|intensity|\.(raw|mzml|wiff)$")
 
 
 def blank_codes(matrix: Matrix, options: ReadOptions) -> Matrix:
@@ -48,35 +49,37 @@ def _told(codes: list[float], place: str) -> str:
 def _zeros_of_intensities(matrix: Matrix) -> list[float]:
     """Label-free proteomics writes 0 for a protein that it could not quantify."""
     values = matrix.values
-    if any(((row != 0) & (row < _LEAST_INTENSITY)).any() for row in values) and not re.search(
-        r"(?i)lfq|ibaq|intensity|\.(raw|mzml|wiff)$", f"{matrix.measure} {matrix.samples.index[0]}"
-    ):
+    first = values[0][np.isfinite(values[0])]
+    least = _LEAST_LOG_INTENSITY if (first % 1).any() and first.max() < 50 else _LEAST_INTENSITY
+    named = _INTENSITIES.search(f"{matrix.measure} {matrix.samples.index[0]}")
+    if not named and any(((row != 0) & (row < least)).any() for row in values):
         return []
     return [0] if ((values == 0).any(axis=0) & (values > 0).any(axis=0)).any() else []
 
 
 def _off_the_scale(values: np.ndarray) -> list[float]:
-    """The rare values outside a rating scale: a few whole numbers in a row, all of them in common use."""
+    """The rare values that a gap sets off from a rating scale, such as 9 among answers from 1 to 5."""
     if values.shape[1] > 1000 or len(np.unique(values[:20])) > 20:
         return []
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     runs = np.split(np.arange(len(distinct)), np.flatnonzero(np.diff(distinct) != 1) + 1)
     scale = max(runs, key=lambda run: counts[run].sum())
-    common = len(scale) > 1 and counts[scale].min() >= max(5, counts.sum() / 200)
-    if not common or counts[scale].sum() < 0.8 * counts.sum() or len(distinct) > len(scale) + 4:
+    if len(scale) < 2 or counts[scale].sum() < 0.8 * counts.sum():
         return []
-    return np.delete(distinct, scale).tolist()
+    # A scale ends with an answer in common use, whereas small counts thin out and leave gaps by chance.
+    low, high = counts[scale[[0, -1]]] >= max(15, counts.sum() / 100)
+    above = distinct[scale[-1] + 1 :]
+    return [*distinct[: scale[0] * low], *above[high & (above >= 7)]]
 
 
 def _far_codes(values: np.ndarray) -> list[float]:
-    """A usual code at either end, if it is the only negative value or is far from all the others."""
-    codes = []
-    for code in {np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)}:
-        if _USUAL_CODES.fullmatch(f"{code:g}"):
-            rest = np.unique(values[np.isfinite(values) & (values != code)])
-            if len(rest) > 1 and (code < 0 <= rest[0] or np.abs(rest - code).min() > 2 * np.ptp(rest)):
-                codes.append(float(code))
-    return sorted(codes)
+    """The usual codes that are the only negative values, or are three times the size of any other."""
+    if {np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)}.isdisjoint(_USUAL_CODES):
+        return []
+    distinct = np.unique(values[np.isfinite(values)])
+    rest = np.setdiff1d(distinct, _USUAL_CODES)
+    codes = np.setdiff1d(distinct, rest).tolist() if len(rest) > 1 else []
+    return [code for code in codes if code < 0 <= rest[0] or abs(code) > 3 * np.abs(rest).max()]
 
 
 def settle_missing(matrix: Matrix, choice: str) -> Matrix:
@@ -97,11 +100,15 @@ def settle_missing(matrix: Matrix, choice: str) -> Matrix:
 
     shown = "; ".join(map(lambda row, column: _describe(matrix, row, column), rows[:_CELLS_SHOWN], columns))
     text = sorted({gene for _, gene in matrix.unreadable} & set(matrix.genes.index[genes]))
+    ways = [
+        f", or add --missing drop-{noun}s (loses {lost.sum():,} of {counted(len(lost), noun)})"
+        for noun, lost in (("gene", genes), ("sample", samples))
+        if (~lost).sum() > 1
+    ]
     raise InputError(
         f"{matrix.source} has {counted(len(rows), 'cell')} without a finite number: {shown}"
-        f"{'; ...' if len(rows) > _CELLS_SHOWN else '.'} Fill them in, or read the data with "
-        f"--missing drop-genes (loses {genes.sum():,} of {counted(len(genes), 'gene')}) or "
-        f"--missing drop-samples (loses {samples.sum():,} of {counted(len(samples), 'sample')})."
+        f"{'; ...' if len(rows) > _CELLS_SHOWN else '.'} Fill them in"
+        f"{''.join(ways) or ', as nearly every gene and sample has some'}."
         + (f" If {listed(text, 3)} is not a gene, name it with --annotations." if text else "")
         + "".join(f" {note}" for note in matrix.notes if "--missing-codes" in note)
     )

@@ -31,7 +31,7 @@ def same_signs(one: str, other: str) -> bool:
 
 
 def match_names(ours: Sequence[str], theirs: Iterable[str]) -> dict[str, tuple[str, int]]:
-    """For each of our names that fits just one of theirs: that name, and how many words they differ by.
+    """For each of our names that fits just one of theirs: that name, and the difference in length.
 
     A name is matched as it is, or else in another spelling, or else as a part of a longer name, either
     way round. A name that has its equal is not matched to a longer one as well.
@@ -51,7 +51,7 @@ def match_names(ours: Sequence[str], theirs: Iterable[str]) -> dict[str, tuple[s
             fits[name].append(other)
     for name, others in fits.items():
         if len(others) == 1 and same_signs(name, others[0]):
-            found[name] = others[0], max(1, abs(loose(name).count("_") - loose(others[0]).count("_")))
+            found[name] = others[0], abs(len(name) - len(others[0])) or 1
     return found
 
 

@@ -34,6 +34,7 @@ class ReadOptions:
     where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     by: str | None = None
     sum_by: tuple[str, ...] = ()
+    average_by: tuple[str, ...] = ()
     # One or more columns of names, as a gene list may give both symbols and ids.
     genes: tuple[tuple[str, ...], ...] = ()
     most_variable: int | None = None
@@ -57,6 +58,8 @@ class ReadOptions:
             raise InputError(f"--levels needs two different group labels, X and Y, not {self.levels}.")
         if self.group is not None and not isinstance(self.group, str):
             raise InputError("group must be the name of a column. Pass the labels themselves as metadata.")
+        if self.sum_by and self.average_by:
+            raise InputError("Give --sum-by or --average-by, not both.")
         count, share = self.most_variable, self.min_detected
         if count is not None and not (isinstance(count, Integral) and count >= 2):
             raise InputError(f"--most-variable must be a whole number of at least 2, not {count!r}.")
@@ -73,8 +76,16 @@ class ReadOptions:
     @property
     def named_columns(self) -> list[str]:
         """Every column that an option says is an annotation of the samples."""
-        named = [self.group, self.by, *self.annotations, *self.where, *self.sum_by]
+        named = [self.group, self.by, *self.annotations, *self.where, *self.pooled_by]
         return [name for name in named if name]
+
+    @property
+    def pooled_by(self) -> tuple[str, ...]:
+        return self.sum_by or self.average_by
+
+    @property
+    def pooling_flag(self) -> str:
+        return "--average-by" if self.average_by else "--sum-by"
 
     @cached_property
     def listed_genes(self) -> set[str]:

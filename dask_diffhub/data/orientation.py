@@ -43,9 +43,11 @@ def _evidence(
     group = options.group or "group"
     yield bool(find_name(group, table.header)), bool(find_name(group, down))
     yield bool(find_name(options.sample_column, table.header)), bool(options.gene_column or options.layer)
+    yield False, any(other.by_position for other in metadata)
     if metadata:
         known = known_names(metadata)
-        in_rows = max(_share_known(list(table.labels(at)), known) for at in {0, *list(table.words)[:5]})
+        text = filter(table.holds_labels, list(table.words)[:5])
+        in_rows = max(_share_known(list(table.labels(at)), known) for at in {0, *text})
         in_columns = _share_known(across, known)
         # Numbers, such as row numbers and Entrez ids, match numbered samples by accident.
         if not all(map(str.isdecimal, down + across[-2:])):

@@ -1,4 +1,4 @@
-"""Summing single cells by donor, without making a sparse matrix dense."""
+"""Summing single cells or averaging replicates by donor, without making a sparse matrix dense."""
 
 from dataclasses import replace
 from typing import Any
@@ -20,48 +20,50 @@ def sum_rows(values: Any, codes: np.ndarray, *, mean: bool = False) -> Any:
     return sparse.csr_array((weights, (codes, np.arange(len(codes))))) @ values
 
 
-def sum_cells(matrix: Matrix, options: ReadOptions) -> Matrix:
+def pool_samples(matrix: Matrix, options: ReadOptions) -> Matrix:
     """One sample for each donor in each group, and in each stratum of `by`."""
-    if matrix.stored.min(initial=0) < 0:
+    if options.sum_by and matrix.stored.min(initial=0) < 0:
         raise InputError(
             f"--sum-by adds up counts, but {matrix.source} has negative values. "
             "Choose the counts with --layer."
         )
-    for column in options.sum_by:
+    for column in options.pooled_by:
         matrix = matrix.drop_samples(labels(matrix.samples[column]) == "", f"no {column}")
-    keys = list(dict.fromkeys([*options.sum_by, "group", *([options.by] if options.by else [])]))
+    keys = list(dict.fromkeys([*options.pooled_by, "group", *([options.by] if options.by else [])]))
     cells = matrix.samples.reset_index(drop=True)
     codes = cells.groupby(keys, sort=True).ngroup().to_numpy()
     samples = _donor_annotations(cells, codes, options)
     names = name_index(
-        "/".join(parts) for parts in zip(*(labels(samples[c]) for c in options.sum_by), strict=True)
+        "/".join(parts) for parts in zip(*(labels(samples[c]) for c in options.pooled_by), strict=True)
     )
-    sizes = samples["cell_count"]
+    verb, noun = ("Summed", "cell") if options.sum_by else ("Averaged", "replicate")
+    samples[f"{noun}_count"] = sizes = np.bincount(codes)
+    samples["library_size"] = sum_rows(cells["library_size"].to_numpy(), codes, mean=not options.sum_by)
     notes = [
-        f"Summed {counted(len(cells), 'cell')} into {counted(len(samples), 'sample')} by "
-        f"{' and '.join(options.sum_by)}, of {sizes.min():,} to {counted(sizes.max(), 'cell')} each."
+        f"{verb} {counted(len(cells), noun)} into {counted(len(samples), 'sample')} by "
+        f"{' and '.join(options.pooled_by)}, of {sizes.min():,} to {counted(sizes.max(), noun)} each."
     ]
-    if not matrix.holds_counts:
+    if options.sum_by and not matrix.holds_counts:
         notes.append("The summed values are not whole numbers. If they are logs, choose counts with --layer.")
     if (samples.groupby(names.to_numpy())["group"].nunique() > 1).any():
         notes.append(
-            f"Some values of {options.sum_by[0]} are in both groups: add --blocks {options.sum_by[0]}."
+            f"Some values of {options.pooled_by[0]} are in both groups: add --blocks {options.pooled_by[0]}."
         )
-    values = sum_rows(matrix.values, codes)
+    values = sum_rows(matrix.values, codes, mean=not options.sum_by)
     return replace(matrix, values=values, samples=samples.set_axis(names), named_samples=True).noting(*notes)
 
 
 def _donor_annotations(cells: pd.DataFrame, codes: np.ndarray, options: ReadOptions) -> pd.DataFrame:
     """What is the same for all of a donor's cells, and the mean of any other number that was asked for."""
-    donors = cells.groupby(codes)
+    donors, flag = cells.groupby(codes), options.pooling_flag
     varies = (donors.nunique() > 1).any()
     samples = donors.first().loc[:, ~varies].copy()
     for name in options.annotations:
         if varies.get(name, False):
             if cells[name].dtype.kind not in "iuf":
                 raise InputError(
-                    f"{name} differs among the cells that --sum-by {' '.join(options.sum_by)} adds up. "
-                    "Add it to --sum-by, or keep one of its values with --where."
+                    f"{name} differs among the {'cells' if options.sum_by else 'replicates'} that {flag} "
+                    f"joins. Add it to {flag}, or keep one of its values with --where."
                 )
             samples[name] = donors[name].mean()
-    return samples.assign(library_size=donors["library_size"].sum(), cell_count=donors.size())
+    return samples

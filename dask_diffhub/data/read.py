@@ -22,13 +22,13 @@ from dask_diffhub.data.names import find_name
 from dask_diffhub.data.options import ReadOptions, as_codes, as_labels
 from dask_diffhub.data.orientation import find_samples
 from dask_diffhub.data.panel import choose_panel
-from dask_diffhub.data.pooling import sum_cells
+from dask_diffhub.data.pooling import pool_samples
 from dask_diffhub.data.sample_names import settle_names
 from dask_diffhub.data.stacking import stack_groups
 from dask_diffhub.data.study import to_study, with_library_sizes
 from dask_diffhub.data.summaries import drop_summaries, refuse_symmetric
 from dask_diffhub.data.table import Table
-from dask_diffhub.errors import InputError, counted
+from dask_diffhub.errors import InputError, counted, listed
 
 
 def read(
@@ -45,6 +45,7 @@ def read(
     where: Mapping[str, Any] | None = None,
     by: str | None = None,
     sum_by: str | Sequence[str] | None = None,
+    average_by: str | Sequence[str] | None = None,
     genes: Any = None,
     most_variable: int | None = None,
     min_detected: float | None = None,
@@ -81,10 +82,13 @@ def read(
         Numeric columns that are not genes.
     where : mapping, optional
         Keep the samples whose annotation has this value, or one of a list: ``{"tissue": "Liver"}``.
+        A value may be a comparison: ``{"age": [">=40", "<60"], "site": "!=Oslo"}``.
     by : str, optional
         An annotation, such as the cell type, within whose values cells are summed and genes chosen.
     sum_by : str or list of str, optional
         Sum the cells that share these annotations, such as the donor, within each group.
+    average_by : str or list of str, optional
+        Average the technical replicates that share these annotations, within each group.
     genes : list of str or path, optional
         Keep these genes. A file has one name on each line.
     most_variable : int, optional
@@ -145,6 +149,7 @@ def read(
         where={column: as_labels(values) for column, values in (where or {}).items()},
         by=by,
         sum_by=as_labels(sum_by),
+        average_by=as_labels(average_by),
         most_variable=most_variable,
         min_detected=min_detected,
         missing=missing,
@@ -190,20 +195,19 @@ def _matrix(
     if isinstance(data, Table):
         refuse_symmetric(data.numbers, data.source)
         data = from_long_form(data, options) or data
+    side = ""
     if isinstance(data, Table):
         side = find_samples(data, options, metadata, other if isinstance(other, Table) else None)
         data = (from_sample_rows if side == "rows" else from_sample_columns)(data, options, metadata)
-        samples, genes = data.values.shape
-        note = (
-            f"Read {counted(samples, 'sample')} in {side} and {counted(genes, 'gene')} "
-            f"({data.genes.index[0]} to {data.genes.index[-1]}) from {data.source}."
-        )
-        data = replace(data, notes=(note, *data.notes))
     matrix = with_library_sizes(blank_codes(drop_summaries(data, set()), options))
     if any(entry["name"] in options.listed_genes for entry in matrix.left_out):
         # A genus or a total that is asked for by name is kept, but is still no part of the library.
-        listed = blank_codes(drop_summaries(data, options.listed_genes), options)
-        matrix = replace(listed, samples=matrix.samples)
+        kept = blank_codes(drop_summaries(data, options.listed_genes), options)
+        matrix = replace(kept, samples=matrix.samples)
+    if side:
+        sizes = f"{counted(len(matrix.samples), 'sample')} in {side} and {counted(len(matrix.genes), 'gene')}"
+        note = f"Read {sizes} ({listed(matrix.genes.index, 2)}) from {matrix.source}."
+        matrix = replace(matrix, notes=(note, *matrix.notes))
     return settle_gene_names(keep_listed(matrix, options.genes), options)
 
 
@@ -215,8 +219,8 @@ def _study(matrix: Matrix, options: ReadOptions) -> xr.Dataset:
         matrix = matrix.drop_samples(labels(matrix.samples[options.by]) == "", f"no {options.by}")
     matrix = settle_missing(with_library_sizes(blank_annotation_codes(matrix, options)), options.missing)
     matrix = settle_names(matrix, options)
-    if options.sum_by:
-        matrix = sum_cells(matrix, options)
+    if options.pooled_by:
+        matrix = pool_samples(matrix, options)
     matrix, panels = choose_panel(matrix, options)
     study = to_study(matrix, levels)
     if options.missing == "drop-samples":

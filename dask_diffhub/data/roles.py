@@ -64,15 +64,16 @@ def _has_row_numbers(table: Table) -> bool:
 
 def sample_facts(table: Table, columns: list[int], told: set[int], options: ReadOptions) -> set[int]:
     """The columns that plainly describe the samples, even if numbers. `told` are known to do so."""
-    facts = table.headed(vocabulary.SAMPLE_FACTS)
     if table.samples_in == "columns":
         # These were the rows of a column of genes, and Drosophila has the genes run and rin. They are
         # annotations only beside others, as in a table of samples that was turned.
-        rest = {at for at in columns if not table.holds_labels(at)} - told
-        genes = rest - set(facts) or {0}
-        beside = {at for at in facts if len(rest) < len(columns) and not min(genes) < at < max(genes)}
-        facts = [at for at in facts if at in beside or table.header[at] == "library_size"]
+        known = told.union(filter(table.holds_labels, table.words))
+        plain = table.headed(vocabulary.SAMPLE_FACTS) if known else []
+        genes = sorted(set(columns).difference(known, plain)) or [0]
+        facts = [at for at in plain if not genes[0] < at < genes[-1]]
+        facts += [at for at in columns if table.header[at] == "library_size"]
     else:
+        facts = table.headed(vocabulary.SAMPLE_FACTS)
         ends = {*columns[:_LEADING_COLUMNS], *columns[-1:]}
         counters = [column for column in ends if len(table.numbers) >= 10 and table.counts_rows(column)]
         # In a table of ranks every column numbers the rows.
@@ -93,6 +94,8 @@ def shared_with_metadata(table: Table, metadata: Sequence[Table]) -> dict[int, b
 
 def doubtful_genes(table: Table, genes: list[int], annotations: list[int]) -> list[int]:
     """Genes that may be annotations: a few that stand among those, or whole numbers among decimals."""
+    if table.samples_in == "columns" and not annotations:
+        return []
     last = max((column for column in annotations if column < genes[-1]), default=0)
     among = [column for column in genes if column < last]
     edges = {column: np.nan_to_num(table.numbers[:, column]) for column in genes[:10] + genes[-10:]}
@@ -106,14 +109,10 @@ def gene_names(table: Table, options: ReadOptions) -> int:
     if options.gene_column:
         return table.column(options.gene_column, "--gene-column")
     first = table.header[0]
-    if (
-        table.gene_columns
-        or table.indexed
-        or (table.holds_labels(0) and not says(vocabulary.GENE_FACTS, first))
-    ):
-        return 0
     text = [column for column in sorted(table.words) if table.holds_labels(column)]
     varied = [column for column in text if 2 * len(set(table.words[column])) > len(table.numbers)]
+    if table.gene_columns or table.indexed or (0 in varied and not says(vocabulary.GENE_FACTS, first)):
+        return 0
     if found := table.headed(vocabulary.GENE_NAMES) or varied or [0] * says(vocabulary.ROW_NAMES, first):
         return found[0]
     raise InputError(

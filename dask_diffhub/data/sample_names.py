@@ -16,7 +16,7 @@ _RESERVED = ("sample", "node", "expression")
 
 def settle_names(matrix: Matrix, options: ReadOptions) -> Matrix:
     """A column with repeated values does not name the samples unless the user said so."""
-    if options.sum_by:
+    if options.pooled_by:
         return matrix
     if "sample" in matrix.samples and "sample" in (*options.annotations, options.by):
         # Asked for by this name, as in --blocks sample, it must be what a study calls `sample`.

@@ -14,6 +14,7 @@ from dask_diffhub.errors import InputError
 
 # Among more columns than this, only a sum of all the others is looked for.
 _MOST_SEARCHED = 300
+_RANKS = re.compile(r"[|;]|[./][a-z]__")
 
 
 def refuse_symmetric(values: np.ndarray, source: str) -> None:
@@ -63,7 +64,7 @@ def _named_as_summaries(names: Sequence[str]) -> np.ndarray:
 def _parents(matrix: Matrix) -> np.ndarray:
     """The genes that others extend with | or ;, as species do their genus, if none exceeds its parent."""
     places = {name: at for at, name in enumerate(matrix.genes.index)}
-    starts = ((at, name[: cut.start()]) for name, at in places.items() for cut in re.finditer("[|;]", name))
+    starts = ((at, name[: cut.start()]) for name, at in places.items() for cut in _RANKS.finditer(name))
     pairs = [(at, places[start]) for at, start in starts if start in places]
     nested = len(pairs) > 1 and not any(
         (matrix.values[:, child] > 1.001 * matrix.values[:, parent]).any() for child, parent in pairs

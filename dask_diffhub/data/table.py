@@ -61,6 +61,8 @@ class Table:
 
     def holds_labels(self, column: int) -> bool:
         """Whether a column is text, as opposed to numbers with some unreadable cells."""
+        if column not in self.words:
+            return False
         text = [self.words[column][row] for row in self.text_rows(column)]
         if all(map(PLAIN_NUMBER.fullmatch, text)):
             return False

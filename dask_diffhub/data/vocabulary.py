@@ -17,7 +17,7 @@ GENE_NAMES = re.compile(
     rf"{_GENE}(_?(id|ids|name|names|symbols?|group))?|id_ref|(ensembl|entrez|otu|asv)(_?id)?|clade_name"
 )
 # The headings of the samples and of the genes in a long table.
-RUN_NAMES = re.compile(rf"{SAMPLE_NAMES.pattern}|run|(r_)?file_?name")
+RUN_NAMES = re.compile(rf"{SAMPLE_NAMES.pattern}|run|(r_)?file_?name|id")
 ANALYTES = re.compile(
     rf"{GENE_NAMES.pattern}|(assay|analyte|metabolite|marker|target|taxon|variable){_ID}|name"
 )
@@ -56,7 +56,7 @@ _STATISTIC = r"mean|avg|average|median|sd|std|stdev|sem?|cv|var|min|max|total|su
 STATISTICS = re.compile(rf"^({_STATISTIC})_|_({_STATISTIC})$")
 TESTS = re.compile(r"(^|_)(log2?_?fc|(log2_?)?fold_?change|[pq]_?val(ue)?|padj|fdr)($|_)")
 # How the search engines of proteomics mark reversed sequences and contaminants.
-DECOYS = re.compile(r"REV__|CON__|rev_|DECOY_|[Cc]ontam_|Cont_")
+DECOYS = re.compile(r"REV__|CON__|rev_|DECOY_|[Cc]ontam_|Cont_|cRAP-")
 DECOY_FLAGS = re.compile(r"reverse|decoy|(potential_)?contaminant|only_identified_by_site")
 
 

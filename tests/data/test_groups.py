@@ -60,6 +60,25 @@ def test_where():
     assert "Liver (4), Lung (4)" in refusal(table, where={"tissue": "Brain"})
 
 
+def test_where_with_ranges_and_negation():
+    table = labelled().assign(age=[np.nan, *range(35, 90, 5)], site=["a", "b", "c", None] * 3)
+    study = read(table, where={"age": [">=40", "< 80"], "site": "!=C"})
+    assert study["sample"].values.tolist() == ["S04", "S05", "S08", "S09"]
+    assert "age >= 40 and < 80" in notes(study)
+    assert "site > 2 needs numbers" in refusal(table, where={"site": ">2"})
+    assert "no sample has site = d" in refusal(table, where={"site": "!=d"})
+    assert read(labelled().assign(age=[">89"] * 4 + ["50"] * 8), where={"age": ">89"}).sizes["sample"] == 4
+
+
+def test_technical_replicates_are_averaged():
+    wells = pd.concat([(expression() + shift).rename(f"{{}}_rep{shift + 9}".format) for shift in (-9, 2, 7)])
+    study = read(wells, metadata=metadata().rename_axis("mouse"), average_by="mouse")
+    assert_clean(study)
+    assert set(study["replicate_count"].values) == {3}
+    np.testing.assert_allclose(study["library_size"], expression().sum(axis=1))
+    assert_clean(read(pd.concat([labelled(expression() + shift) for shift in (-1, 1)]), average_by="sample"))
+
+
 @pytest.mark.parametrize(
     ("options", "named"),
     [

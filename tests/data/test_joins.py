@@ -60,7 +60,13 @@ def test_a_donors_row_does_not_serve_for_another_of_their_samples():
     assert read(normals, metadata=by_donor)["group"].values.tolist() == GROUPS
 
 
-def test_nor_does_it_through_an_annotation():
+def test_the_closest_id_wins_whatever_its_heading():
+    sheet = pd.DataFrame({"case": SAMPLES, "tube": [f"{s}-01" for s in SAMPLES], "group": GROUPS})
+    table = gene_rows(expression().rename("{}-01A".format)).rename(columns={"S03-01A": "S03-11A"})
+    assert left_out(read(table, metadata=sheet)) == {"S03-11A": "no group"}
+
+
+def test_a_donor_annotation_does_not_lead_to_the_row_of_another_sample():
     donors = [f"D{number // 2}" for number in range(12)]
     sheet = metadata().assign(donor=donors).iloc[[0, 3, 4, 7]].reset_index()
     study = read(expression().rename("{}.bam".format).assign(donor=donors), metadata=sheet)

@@ -67,10 +67,17 @@ def test_a_long_table(tmp_path, headings):
 
 def test_a_long_table_with_unknown_headings_or_several_values_asks():
     table = long_form("Stoff", "Menge").assign(Fehler=np.arange(60) % 7 / 9)
-    assert "long form with --sample-column and --gene-column" in refusal(table)
-    options = {"sample_column": "sample", "gene_column": "Stoff"}
-    assert "--layer: Menge, Fehler" in refusal(table, **options)
-    assert_clean(read(table, layer="Menge", **options))
+    assert "--layer: Menge, Fehler" in refusal(table, annotations="sample")
+    assert_clean(read(table, layer="Menge"))
+    table = table.drop(columns="Fehler").rename(columns={"sample": "Probe Nr"})
+    assert "long form's --sample-column and --gene-column" in refusal(table)
+    assert_clean(read(table, sample_column="Probe Nr", gene_column="Stoff"))
+
+
+def test_a_group_spelled_two_ways_does_not_split_a_sample_of_a_long_table():
+    table = long_form()
+    table.loc[12, "group"] = "Normal"
+    assert_clean(read(table))
 
 
 def test_absent_and_conflicting_rows_of_a_long_table():
@@ -91,6 +98,10 @@ def test_a_wide_table_with_a_column_of_targeted_genes_is_not_long():
 def test_cls_labels_follow_the_columns(tmp_path, labels):
     path = save(tmp_path, f"12 2 1\r\n#normal tumour\r\n{labels}\r\n", "a.cls")
     assert read(gene_rows(), metadata=path)["group"].values.tolist() == ["normal", "tumour"] * 6
+    numbered = gene_rows().set_axis(
+        [f"{kind}_{n}" for n in range(6) for kind in ("normal", "tumour")], axis=1
+    )
+    assert read(numbered.rename_axis("NAME").reset_index(), metadata=path).sizes["sample"] == 12
     assert "12 samples, but the DataFrame has 11" in refusal(gene_rows().iloc[:, 1:], metadata=path)
 
 
@@ -108,6 +119,17 @@ def test_a_workbook_of_excel_97(tmp_path):
         sheet.write(row, column, cell)
     book.save(tmp_path / "a.xls")
     assert_clean(read(tmp_path / "a.xls"))
+
+
+def test_a_web_page_named_xls(tmp_path):
+    assert "is HTML or XML" in refusal(save(tmp_path, labelled().to_html(), "a.xls"))
+
+
+def test_the_metadata_of_qiime_with_its_header_as_a_comment(tmp_path):
+    text = "#SampleID\tgroup\n#q2:types\tcategorical\n#Made in May\n" + metadata().to_csv(
+        sep="\t", header=False
+    )
+    assert_clean(read(gene_rows(), metadata=save(tmp_path, text)))
 
 
 def test_a_zip_from_the_finder(tmp_path):

@@ -141,6 +141,12 @@ def test_a_usual_code_far_from_the_values_is_missing(values, code):
     assert "gene MYC in sample S03 is missing" in refusal(table)
 
 
+def test_zeros_among_log_intensities_are_missing():
+    table = labelled(expression() + 20)
+    table.loc["S03", "MYC"] = 0
+    assert "gene MYC in sample S03 is missing" in refusal(table)
+
+
 def test_any_number_can_be_declared_missing():
     table = labelled(counts())
     table.loc["S03", "MYC"] = 0

@@ -46,6 +46,8 @@ SAVED_AS = {
     "stray spaces": CLEAN.replace(",", " , "),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "repeated header": "\n".join([HEADER, *ROWS[:6], HEADER, *ROWS[6:]]),
+    "units": "\n".join([HEADER, ",,mg,mg,mg,mg,mg", *ROWS]),
+    "spanning title": "About,,Values,,,,More\n" + CLEAN,
     "footer": CLEAN + "\nSource: our lab\n",
     "total": CLEAN + "Total,,1,2,3,4,5\n",
     "letter case": CLEAN.replace("S00,normal", "S00,Normal").replace("S03,tumour", "S03,TUMOUR"),

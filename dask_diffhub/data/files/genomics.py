@@ -13,6 +13,8 @@ from dask_diffhub.data.table import Table, from_cells
 from dask_diffhub.errors import InputError, counted, listed
 
 GCT_START = re.compile(rb"#1\.[23][ \t,;]*\n")
+# GCT writes this for an annotation that is missing.
+_NULL = ("-666", "-666.0")
 _GEO_FIELD = re.compile(r'"?!Sample_((characteristics|title|geo_accession|source_name|description)\w*)')
 
 
@@ -24,8 +26,7 @@ def read_gct(text: bytes, source: str, decimal: str | None) -> Table:
     genes, samples, gene_facts, sample_facts = (*sizes, 1, 0)[:4]
     head = read_head(text, source, preamble=2, fewest_rows=sample_facts + 6)
     facts = {
-        # The format writes -666 for an annotation that is missing.
-        row.cells[0]: {at: cell for at, cell in enumerate(row.cells[1 + gene_facts :]) if cell != "-666"}
+        row.cells[0]: {at: cell for at, cell in enumerate(row.cells[1 + gene_facts :]) if cell not in _NULL}
         for row in head.body[:sample_facts]
     }
     header = replace(head.header, end=[head.header, *head.body][len(facts)].end)

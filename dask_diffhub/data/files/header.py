@@ -49,8 +49,8 @@ def read_head(text: bytes, source: str, *, preamble: int = 0, fewest_rows: int =
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     width = max(widths, key=lambda width: (widths[width] * width, width), default=1)
     # Some programs write the header as a comment: "#OTU ID", "# gene".
-    comments = [line.lstrip("# ") for line in remarks if line.startswith("#")]
-    for row in _split(comments[-1:], separator, len(remarks) - 1):
+    comments = [line.lstrip("# ") for line in remarks if line.startswith("#") and line[:4] != "#q2:"]
+    for row in _split([line for line in comments if separator in line][-1:], separator, len(remarks) - 1):
         if len(row.cells) == width and _is_data(rows):
             return Head(remarks, separator, 0, row, rows)
     titles = next((at for at in range(len(rows) - 1) if _is_header(rows[at:], width)), 0)
@@ -89,8 +89,9 @@ def _separator(lines: list[str], source: str) -> str:
 def _is_header(rows: list[Row], width: int) -> bool:
     """Whether the first row is the header. A title is sparser, and no data follow it."""
     cells = rows[0].cells
-    full = len(cells) >= width and 2 * sum(map(bool, cells)) >= width
-    return full or (2 * len(cells) >= width and _is_data(rows[1:]))
+    return (len(cells) >= width and all(cells[1:])) or (
+        2 * sum(map(bool, cells)) >= width and _is_data(rows[1:])
+    )
 
 
 def _is_data(rows: list[Row]) -> bool:

@@ -80,6 +80,8 @@ def _read_table(path: Path, options: ReadOptions, sheet: str | None, *, as_metad
         return from_frame(ParquetFile(io.BytesIO(data)).read().to_pandas(), path.name, options.decimal)
     else:
         text = as_utf8(data, path, options.encoding)
+    if re.match(rb"(?i)\s*<(html|table|!doctype|\?xml)", text):
+        raise InputError(f"{path.name} is HTML or XML, which is not read. Open it and save it as CSV.")
     if as_metadata and ending(path) == ".cls":
         return genomics.read_cls(text, path.name, options.group or "group")
     if genomics.GCT_START.match(text):

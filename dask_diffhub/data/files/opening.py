@@ -1,5 +1,6 @@
 """From a path to its bytes or its text, unpacked."""
 
+import codecs
 import io
 import os
 import re
@@ -64,7 +65,8 @@ def as_utf8(data: bytes, path: Path, encoding: str | None) -> bytes:
     if not data.isascii() or b"\0" in data:
         if b"\0\0\0\0" in data[:1000] or data.startswith(b"\x1f\x8b"):
             raise InputError(f"{path.name} is not text. A compressed file needs its usual ending (.gz).")
-        data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+        marked = data.startswith(codecs.BOM_UTF8)
+        data = data.decode("utf-8" if marked else encoding or "utf-8").removeprefix("\ufeff").encode()
         if b"\0" in data:
             raise UnicodeError
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data

@@ -37,7 +37,9 @@ def read_h5(path: Path, layer: str | None) -> Matrix:
         # Cell Ranger 2 named the group after the genome.
         group = next(iter(file.values())) if len(file) == 1 else file.get("matrix")
         if not (isinstance(group, h5py.Group) and {"barcodes", "indptr"} <= set(group)):
-            raise InputError(f"{path.name}: only the .h5 files of 10x are read. Save it as CSV or .h5ad.")
+            raise InputError(
+                f"{path.name}: only the .h5 files of 10x, for one genome, are read. Save it as CSV or .h5ad."
+            )
         keys = ["features/id", "features/name", "features/feature_type", "genes", "gene_names"]
         parts = tuple(group[key][:] for key in ("data", "indices", "indptr"))
         counts = sparse.csc_array(parts, shape=tuple(group["shape"]))

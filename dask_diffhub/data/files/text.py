@@ -110,7 +110,7 @@ def _parse(
 
 
 def _without_stray_rows(table: Table) -> Table:
-    """Without empty rows, comments, repeats of the header, and notes under the table."""
+    """Without empty rows, comments, a row of units, repeats of the header, and notes under the table."""
     first = table.labels(0)
     stray, footer = np.zeros(len(first), bool), []
     for row in np.flatnonzero(np.isnan(table.numbers[:, -1]) | (first == table.header[0]))[::-1]:
@@ -119,7 +119,8 @@ def _without_stray_rows(table: Table) -> Table:
         if first[row] == table.header[0] and any(rest):
             stray[row] = rest == [table.header[column] for column in table.words if column]
         elif no_numbers and is_remark(first[row]):
-            stray[row] = not any(rest) or first[row].startswith(("# ", "##", "#q2:"))
+            units = row == 0 and not first[row] and not np.isnan(table.numbers[1:2]).all()
+            stray[row] = units or not any(rest) or first[row].startswith(("# ", "##", "#q2:"))
         # A single word is a gene or sample whose values are all missing.
         elif no_numbers and not any(rest) and stray[row + 1 :].all() and re.search(r"[\s:]", first[row]):
             footer.append(first[row])
