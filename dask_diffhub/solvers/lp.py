@@ -57,8 +57,8 @@ def _solve(
     model = _WorkingModel(highs, gram, targets, tolerance)
     solved = np.ones(count, bool)
     unproved = np.arange(count)
-    residual, price = targets, None
-    while len(unproved := model.grow(unproved, residual, price)):
+    shortfall, price = targets, None
+    while len(unproved := model.grow(unproved, shortfall, price)):
         if not model.optimize():
             # One infeasible block spoils the model, so the blocks are then solved one by one.
             if count == 1:
@@ -67,25 +67,36 @@ def _solve(
         solved &= model.support_sizes() <= limit
         unproved = unproved[solved[unproved]]
         products = gram.times(model.solutions_and_multipliers(unproved))
-        residual, price = products[: len(unproved)] - targets[unproved], products[len(unproved) :]
+        shortfall, price = targets[unproved] - products[: len(unproved)], products[len(unproved) :]
     return Solutions(model.solutions(solved), solved)
 
 
 class _WorkingModel:
-    """The block-diagonal LP on the working sets. Members are (problem, index) pairs in two rows."""
+    """The block-diagonal LP on the working sets. Members are (problem, index) pairs in two rows.
+
+    The usual form of an ℓ1 norm has two columns for each variable, its positive and its negative part.
+    In a regression the sign with which a variable enters is nearly always its last, so the model starts
+    with only that column, and HiGHS has half the coefficients to go through. As soon as that restriction
+    matters to any variable, all get their second column. So each optimum is that of the usual form.
+    """
 
     def __init__(self, highs: highspy.Highs, gram: Gram, targets: np.ndarray, tolerance: np.ndarray) -> None:
         highs.clearModel()
         self.highs, self.gram, self.targets, self.tolerance = highs, gram, targets, tolerance
         self.constraints = self.variables = np.zeros((2, 0), np.intp)
+        # For each variable, its column with the sign in `signs`, and later its column with the other sign.
+        self.columns = np.zeros((0, 1), np.intp)
         self.has_constraint = np.zeros(targets.shape, bool)
         self.has_variable = np.isinf(tolerance)
         self.sizes = np.zeros(len(targets), np.intp)
-        self.values = self.multipliers = np.zeros(0)
+        self.signs = self.values = self.multipliers = np.zeros(0)
 
-    def grow(self, problems: np.ndarray, residual: np.ndarray, price: np.ndarray | None) -> np.ndarray:
-        """Adds what these problems violate most, and returns those that violated anything."""
-        constraints = self._worst(problems, residual, self.tolerance[problems], self.has_constraint)
+    def grow(self, problems: np.ndarray, shortfall: np.ndarray, price: np.ndarray | None) -> np.ndarray:
+        """Adds what these problems violate most, and returns those that violated anything.
+
+        `shortfall` is b − S v, and `price` is S times the multipliers. Each has a row for each problem.
+        """
+        constraints = self._worst(problems, shortfall, self.tolerance[problems], self.has_constraint)
         priced = constraints[:, :0] if price is None else self._worst(problems, price, 1.0, self.has_variable)
         if not constraints.size and not priced.size:
             return problems[:0]
@@ -93,7 +104,12 @@ class _WorkingModel:
         # With a variable for each constraint, the small LP is feasible whenever the whole one is.
         partners = constraints[:, ~self.has_variable[*constraints]]
         self.has_variable[*partners] = True
-        self._add_variables(np.hstack([priced, partners]))
+        pulls = [
+            values[np.searchsorted(problems, new[0]), new[1]]
+            for values, new in ((price, priced), (shortfall, partners))
+            if values is not None
+        ]
+        self._add_variables(np.hstack([priced, partners]), np.sign(np.concatenate(pulls)))
         self._add_constraints(constraints)
         added = np.bincount(np.concatenate([constraints[0], priced[0]]), minlength=len(self.sizes))
         self.sizes += added
@@ -115,12 +131,22 @@ class _WorkingModel:
         return np.array([problems[row[kept]], index[kept]])
 
     def optimize(self) -> bool:
-        if not optimize(self.highs):
-            return False
-        found = self.highs.getSolution()
-        signed = np.array(found.col_value)
-        self.values, self.multipliers = signed[::2] - signed[1::2], np.array(found.row_dual)
-        return True
+        """Solves the LP on the working sets. False if it is infeasible."""
+        feasible = optimize(self.highs)
+        # The reduced costs of a variable's two columns add up to 2.
+        if len(self.sides) == 1 and not (feasible and max(self.highs.getSolution().col_dual) <= 2 + _SLACK):
+            self._add_second_columns()
+            feasible = optimize(self.highs)
+        if feasible:
+            found = self.highs.getSolution()
+            self.values = self.signs * (np.array(found.col_value)[self.columns] @ self.sides)
+            self.multipliers = np.array(found.row_dual)
+        return feasible
+
+    @property
+    def sides(self) -> np.ndarray:
+        """The factor of each of a variable's columns."""
+        return np.array([1.0, -1.0][: self.columns.shape[1]])
 
     def support_sizes(self) -> np.ndarray:
         return np.bincount(self.variables[0], np.abs(self.values) > _ZERO, len(self.sizes))
@@ -154,22 +180,32 @@ class _WorkingModel:
         positions = order[_ranges((np.cumsum(sizes) - sizes)[new[0]], counts)]
         return counts, positions, self.gram.entries(np.repeat(new[1], counts), old[1, positions])
 
-    def _add_variables(self, new: np.ndarray) -> None:
-        """Each variable is the difference of two columns, its positive and its negative part."""
+    def _add_columns(self, counts: np.ndarray, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Returns the new columns' numbers."""
+        first, ones = self.highs.getNumCol(), np.ones(len(counts))
+        self.highs.addCols(len(counts), ones, 0 * ones, np.inf * ones, *_packed(counts, rows, values))
+        return first + np.arange(len(counts))
+
+    def _add_second_columns(self) -> None:
+        first = self.columns[:, 0]
+        _, starts, rows, values = self.highs.getColsEntries(len(first), first.astype(np.int32))
+        second = self._add_columns(np.diff(starts, append=len(rows)), rows, -values)
+        self.columns = np.column_stack([first, second])
+
+    def _add_variables(self, new: np.ndarray, signs: np.ndarray) -> None:
         counts, positions, values = self._coefficients(new, self.constraints)
-        twice = np.repeat(counts, 2)
-        source = _ranges(np.repeat(np.cumsum(counts) - counts, 2), twice)
-        signs = np.repeat(np.tile([1.0, -1.0], len(counts)), twice)
-        ones = np.ones(len(twice))
-        matrix = _packed(twice, positions[source], values[source] * signs)
-        self.highs.addCols(len(twice), ones, 0 * ones, np.inf * ones, *matrix)
+        values = values * np.repeat(signs, counts)
+        columns = [self._add_columns(counts, positions, side * values) for side in self.sides]
+        self.columns = np.vstack([self.columns, np.column_stack(columns)])
+        self.signs = np.append(self.signs, signs)
         self.variables = np.hstack([self.variables, new])
 
     def _add_constraints(self, new: np.ndarray) -> None:
         counts, positions, values = self._coefficients(new, self.variables)
-        matrix = _packed(2 * counts, 2 * positions[:, None] + [0, 1], values[:, None] * [1, -1])
+        entries = np.outer(values * self.signs[positions], self.sides)
+        matrix = _packed(len(self.sides) * counts, self.columns[positions], entries)
         centre, width = self.targets[*new], self.tolerance[*new]
-        self.highs.addRows(len(counts), centre - width, centre + width, *matrix)
+        self.highs.addRows(len(centre), centre - width, centre + width, *matrix)
         self.constraints = np.hstack([self.constraints, new])
 
 
