@@ -2,7 +2,7 @@
 
     python examples/own_estimator.py
 
-writes its report into the folder own_estimator.
+writes its report into the folder own_estimator, and simulates its error rates.
 """
 
 import numpy as np
@@ -43,3 +43,8 @@ if __name__ == "__main__":
     result = dh.infer(x, y, method=InverseCovariance(), store="own_estimator/result.zarr")
     print(dh.hub_test(result, k=4))
     dh.write_report(result, "own_estimator")
+
+    grid = {"d": 12, "n": 400, "density": 0.15, "m": 6, "k": 4}
+    spec = {"design": "star", "methods": [InverseCovariance(), "repeated"], "replicates": 10, "grid": grid}
+    summary = dh.summarize(dh.simulate(spec))
+    print(summary[["method", "done", "edge_type1", "edge_type2", "hub_reject"]])
