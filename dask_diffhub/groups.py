@@ -1,5 +1,6 @@
-"""A group of samples, labelled, as estimators get it."""
+"""A group of samples, labelled, as estimators get it, and how groups are put side by side."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,3 +37,41 @@ class Group:
     def n(self) -> int:
         """The number of samples."""
         return len(self.values)
+
+
+def robust_centre(values: np.ndarray) -> np.ndarray:
+    """Each column's mean without its lowest and its highest fifth."""
+    cut = len(values) // 5
+    return np.sort(values, axis=0)[cut : len(values) - cut].mean(0)
+
+
+def scales(
+    groups: Sequence[np.ndarray], plain_ratio: float = 1, light_kurtosis: float = 0
+) -> list[np.ndarray]:
+    """Each gene's unit in each of two centred groups: its pooled standard deviation, or the group's own.
+
+    The pooled one is blind to the labels, which keeps relabelling exact. A group's own would shrink an
+    outlier more if it fell in the smaller group. So that is taken only where the two plainly differ, by more
+    than `plain_ratio` and beyond chance, or where the gene's kurtosis is under `light_kurtosis` in both.
+    """
+    variances, kurtoses = [], []
+    for values in groups:
+        squares = values**2
+        variances.append(squares.mean(0))
+        kurtoses.append(np.einsum("ij,ij->j", *[squares / variances[-1]] * 2) / len(values))
+    # A group may lack outliers by chance, so the heavier tails of the two count for both.
+    kurtosis, sizes = np.maximum(*kurtoses), np.array([len(values) for values in groups])
+    noise = np.sqrt(np.maximum(kurtosis - 1, 2) * (1 / sizes).sum())
+    plain = np.abs(np.log(variances[0] / variances[1])) > np.maximum(2 * np.log(plain_ratio), 4 * noise)
+    pooled = np.average(variances, axis=0, weights=sizes)
+    return [np.sqrt(np.where(plain | (kurtosis < light_kurtosis), own, pooled)) for own in variances]
+
+
+def aligned(groups: Sequence[np.ndarray]) -> np.ndarray:
+    """The groups' samples in one centred table, in which the bulk of each group lies at the same place.
+
+    Centred on its mean, a small group with an outlier would have all its other samples set apart.
+    """
+    pooled = np.vstack([group - robust_centre(group) for group in groups])
+    pooled -= pooled.mean(0)
+    return pooled

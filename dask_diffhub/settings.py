@@ -17,8 +17,10 @@ METHODS = {
     "gaussian": ("repeated", "split", "crossfit", "naive", "sparklie1", "sparklie2"),
     "ising": ("nodewise", "sparklie1", "sparklie2"),
 }
-TARGETS = ("precision", "partial_correlation")
 TRANSFORMS = ("log", "log1p", "logcpm", "clr", "rank")
+TARGETS = ("precision", "partial_correlation", "correlation")
+# Plain correlation needs no regressions, so for that target this takes the default method's place.
+CORRELATION_METHOD = "pearson"
 DEVICES = ("cpu", "gpu")
 # The values that each of these options of `infer` takes, for the command line and other front ends.
 CHOICES = {
@@ -65,7 +67,8 @@ class Settings:
     def __post_init__(self) -> None:
         require_choice("family", self.family, tuple(METHODS))
         if self.estimator is None:
-            require_choice(f"method (for the {self.family} family)", self.method, METHODS[self.family])
+            if self.method != CORRELATION_METHOD:
+                require_choice(f"method (for the {self.family} family)", self.method, METHODS[self.family])
             require_choice("target", self.target, TARGETS)
         if self.transform is not None:
             require_choice("transform", self.transform, TRANSFORMS)
@@ -113,6 +116,8 @@ def settings_from(
         for name, v in options.items()
     }
     options["covariates"] = tuple(names)
+    if method == CORRELATION_METHOD or (target == "correlation" and method in (None, METHODS["gaussian"][0])):
+        return Settings(family, CORRELATION_METHOD, target or "correlation", **options)
     if method is None or isinstance(method, str):
         return Settings(family, method or default_method(family), target or TARGETS[0], **options)
     if isinstance(method, type) or not hasattr(method, "target_for"):

@@ -65,6 +65,14 @@ PARTIAL_CORRELATION = Target(
     reading="A positive value means that the partial correlation is higher in {y}.",
     group_column="pcor",
 )
+CORRELATION = Target(
+    "correlation",
+    quantity="correlation",
+    symbol="r",
+    reading="A positive value means that the correlation is higher in {y}.",
+    network="co-expression",
+    group_column="r",
+)
 # Couplings are to binary data what the precision matrix is to Gaussian data, so they go by its name.
 COUPLING = Target(
     "precision",

@@ -1,6 +1,5 @@
 """One analysis as a graph of tasks: the fit, the tiles, their reduction and the conclusions."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,10 +11,13 @@ from dask_diffhub.analysis.scope import Scope
 from dask_diffhub.compute.tasks import Pending, Tasks
 from dask_diffhub.estimators.base import Estimator, Fit, FitSummary, Problem
 from dask_diffhub.estimators.registry import estimator_for, require_suitable
-from dask_diffhub.inference.bootstrap import multipliers
-from dask_diffhub.inference.conclusions import conclude
-from dask_diffhub.inference.evaluation import NO_VARIANCE, Record, Testing, candidate_level, evaluate_tile
-from dask_diffhub.inference.reduction import reduce_all, reduce_panel
+from dask_diffhub.inference.conclusions import Variables, conclude
+from dask_diffhub.inference.evaluation import NO_VARIANCE, Draws, Survey, Testing
+from dask_diffhub.inference.nulls import Multipliers, NullDistribution, Relabellings
+from dask_diffhub.inference.reduction import reduce_all
+from dask_diffhub.inference.stages import add_survey, add_tiles
+from dask_diffhub.inference.summaries import RunSummary
+from dask_diffhub.inference.units import Units
 from dask_diffhub.preprocessing.prepare import Prepared
 from dask_diffhub.settings import Settings
 from dask_diffhub.targets import Target
@@ -47,7 +49,7 @@ class Analysis:
         return Testing(
             studentized=self.estimator.studentized,
             freedom=self.prepared.freedom,
-            candidate_level=candidate_level(self.scope.count),
+            pairs=self.scope.count,
             largest_degree=int(self.scope.degrees.max()),
             reasons=(*self.estimator.reasons, NO_VARIANCE),
             device=self.device,
@@ -71,7 +73,9 @@ class Conclusions:
     """The value of an analysis' graph. Nothing in it grows with the square of the number of genes."""
 
     # The variables of the result that the tests read.
-    tables: Record
+    tables: Variables
+    # Every pair with a p-value up to this is in the table of edges.
+    candidate_level: float
     # How many pairs are not estimable for each of `Testing.reasons`.
     not_estimable: np.ndarray
     fit: FitSummary
@@ -82,38 +86,35 @@ def build(analysis: Analysis, tasks: Tasks, side: int) -> Pending:
 
     The tiles' blocks of the d × d matrices do not pass through it: `tasks` puts them in their place.
     """
-    scope, testing = analysis.scope, analysis.testing
-    fit = analysis.estimator.fit(analysis.problem(side), tasks)
-    draws = tasks.share("draws", _draws(analysis, fit))
-    in_row: defaultdict[range, list[Pending]] = defaultdict(list)
-    in_column: defaultdict[range, list[Pending]] = defaultdict(list)
-    for tile in scope.tiles(side):
-        name = f"tile-{tile.rows.start}-{tile.columns.start}"
-        summary = tasks.add_tile(name, evaluate_tile, tile, testing, draws, fit.estimate, *fit.inputs(tile))
-        in_row[tile.rows].append(summary)
-        if analysis.settings.draws:
-            in_column[tile.columns].append(summary)
-    panels = [
-        tasks.add(f"panel-{genes.start}", reduce_panel, genes, in_row[genes], in_column[genes], large=True)
-        for genes in scope.gene_ranges(side)
-        if in_row[genes] or in_column[genes]
-    ]
-    set_count = len(scope.set_names)
-    return tasks.add("conclusions", _conclude, panels, fit.summary, scope.d, set_count, testing.studentized)
+    scope, testing, problem = analysis.scope, analysis.testing, analysis.problem(side)
+    fit = analysis.estimator.fit(problem, tasks)
+    draws = Draws(_null_distribution(analysis, problem, fit), scope.sets) if analysis.settings.draws else None
+    work = tasks, scope.tiles(side), fit.estimate, fit.inputs, testing
+    survey = add_survey(*work, weighted=fit.weighted and draws is not None)
+    runs = add_tiles(*work, survey, draws)
+    return tasks.add(
+        "conclusions", _conclude, runs, survey, fit.summary, testing, scope.d, scope.set_families
+    )
 
 
-def _draws(analysis: Analysis, fit: Fit) -> Record:
-    """What the bootstrap of every tile reads: the multipliers, and the gene sets if there are any."""
-    settings, prepared, sets = analysis.settings, analysis.prepared, analysis.scope.sets
-    if not settings.draws:
-        return {}
-    first, second = fit.scored or (group.n for group in prepared.groups)
-    record = {"multipliers": multipliers(settings.seed, settings.draws, first, second, prepared.blocks)}
-    return record | ({} if sets is None else {"set_members": sets.indices, "set_starts": sets.indptr})
+def _null_distribution(analysis: Analysis, problem: Problem, fit: Fit) -> NullDistribution:
+    seed, draws, testing = analysis.settings.seed, analysis.settings.draws, analysis.testing
+    if analysis.estimator.null_distribution == "multipliers":
+        return Multipliers.drawn(seed, draws, fit.scored or problem.sizes, problem.blocks)
+    units = Units(problem.sizes, problem.blocks)
+    return Relabellings.drawn(seed, draws, units, fit.bootstraps_genes, testing.freedom, testing.pairs)
 
 
 def _conclude(
-    panels: Iterable[Record], fit: FitSummary, d: int, set_count: int, studentized: bool
+    runs: Iterable[RunSummary],
+    survey: Survey | None,
+    fit: FitSummary,
+    testing: Testing,
+    d: int,
+    families: np.ndarray,
 ) -> Conclusions:
-    reduced = reduce_all(panels)
-    return Conclusions(conclude(reduced, d, set_count, studentized), reduced["reason_counts"][1:], fit)
+    summary = reduce_all(runs)
+    level = (survey or Survey()).candidate_level(testing.pairs)
+    return Conclusions(
+        conclude(summary, d, families, testing.studentized), level, summary.pairs.reason_counts[1:], fit
+    )

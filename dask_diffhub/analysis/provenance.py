@@ -46,7 +46,7 @@ def attributes(analysis: Analysis, conclusions: Conclusions) -> dict[str, Any]:
             "fit": conclusions.fit.details,
             "studentized": testing.studentized,
             "freedom": prepared.freedom,
-            "candidate_level": testing.candidate_level,
+            "candidate_level": conclusions.candidate_level,
             "reasons": testing.reasons,
             "not_estimable": {reason: pairs for reason, pairs in not_estimable if pairs},
             "notes": [*prepared.notes, *scope.notes, *conclusions.fit.notes],

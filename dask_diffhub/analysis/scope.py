@@ -37,6 +37,11 @@ class Scope:
     def count(self) -> int:
         return int(self.degrees.sum()) // 2
 
+    @property
+    def set_families(self) -> np.ndarray:
+        """The number of each set's family. Each family has an error rate of its own."""
+        return np.zeros(len(self.set_names), int)
+
     def gene_ranges(self, side: int) -> list[range]:
         """The genes in runs of `side`. A tile has its rows in one run and its columns in one."""
         return [range(start, min(start + side, self.d)) for start in range(0, self.d, side)]

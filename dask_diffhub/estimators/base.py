@@ -108,12 +108,18 @@ class Fit:
         Or the task that returns one.
     scored : tuple of int, optional
         How many samples of each group have scores, where not all do. It cannot be combined with blocks.
+    weighted : bool, default False
+        Under relabelling, whether the tiles give a pooled z by which to weigh their pairs.
+    bootstraps_genes : bool, default True
+        Under relabelling, whether a gene's statistics must also stand out in a multiplier bootstrap.
     """
 
     estimate: Callable[..., TileEstimates]
     inputs: Callable[[Tile], tuple[Any, ...]] = lambda tile: ()
     summary: FitSummary | Pending = field(default_factory=FitSummary)
     scored: tuple[int, int] | None = None
+    weighted: bool = False
+    bootstraps_genes: bool = True
 
 
 class Estimator(ABC):
@@ -143,7 +149,8 @@ class Estimator(ABC):
     most_genes : int, optional
         More genes than this are refused.
     null_distribution : str, default "multipliers"
-        What calibrates its family-wise tests: the multiplier bootstrap of its scores.
+        What calibrates its family-wise tests: the multiplier bootstrap of its scores, or "relabellings", for
+        which each tile's estimates need a ``relabelling``.
     studentized : bool, default True
         Whether z is compared with the null distribution. If not, Δ itself is, and the scores must be
         in the units of Δ.

@@ -9,6 +9,7 @@ from dask_diffhub.settings import Settings, require_choice
 # Each is imported when it is first used, as some bring heavy libraries.
 _CLASSES = {
     "repeated": "default.repeated:Repeated",
+    "pearson": "correlation:Pearson",
     "split": "paper.split:Split",
     "crossfit": "paper.split:Crossfit",
     "naive": "paper.naive:Naive",
@@ -18,7 +19,7 @@ _CLASSES = {
 }
 # The options of `infer` that only some estimators read.
 OWN_OPTIONS = ("lam", "lam_v", "repeats")
-_NULL_DISTRIBUTIONS = ("multipliers",)
+_NULL_DISTRIBUTIONS = ("multipliers", "relabellings")
 
 
 def built_in(name: str) -> Estimator:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from dask_diffhub.inference.summaries import BIN_WIDTH
+
 
 class JointNull:
     """Several statistics calibrated together, at one common marginal level.
@@ -63,3 +65,15 @@ def q_values(p_values: np.ndarray, tested: int) -> np.ndarray:
     q = np.empty(len(order))
     q[order] = np.minimum.accumulate((p_values[order] * tested / np.arange(1, len(q) + 1))[::-1])[::-1]
     return np.minimum(q, 1)
+
+
+def counted_q_values(strength: np.ndarray, null_counts: np.ndarray, draws: int) -> np.ndarray:
+    """For strengths in falling order: how many pairs chance makes as strong, over how many are.
+
+    `null_counts` is the histogram of an average draw. The data count as one more draw.
+    """
+    found = len(strength) - np.searchsorted(strength[::-1], strength)
+    beyond = np.cumsum(null_counts[::-1])[::-1]
+    by_chance = np.interp(strength, BIN_WIDTH * np.arange(len(beyond)), beyond)
+    q = (draws * by_chance / found + 1) / (draws + 1)
+    return np.minimum(np.minimum.accumulate(q[::-1])[::-1], 1)

@@ -1,67 +1,94 @@
-"""From the reduced bootstrap to the tables that answer for any α and k."""
+"""From the summary of all tiles to the variables of a result, which answer for any α and k."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from dask_diffhub.inference.bootstrap import EXCESS_OVER, excess
-from dask_diffhub.inference.calibration import JointNull, q_values, step_down
-from dask_diffhub.inference.evaluation import EDGE, Record
+from dask_diffhub.inference.calibration import JointNull, counted_q_values, q_values, step_down
+from dask_diffhub.inference.draws import EXCESS_OVER, excess
 from dask_diffhub.inference.reduction import RANKS, centre_and_scale, root
+from dask_diffhub.inference.summaries import PairSummary, SetDraws, Summary
 
 STATISTICS = (*(f"rank {rank}" for rank in RANKS), "excess")
 # With fewer, the draws' own means and spreads are too rough to put several statistics on one scale.
 LEAST_JOINT_DRAWS = 99
 
+# Arrays by their names in the result.
+Variables = dict[str, np.ndarray]
 
-def conclude(reduced: Record, d: int, set_count: int, studentized: bool) -> Record:
-    """The paper's methods, which are not studentized, test by the maximum alone. So do very few draws."""
-    edges = _edge_table(reduced)
-    if "null" not in reduced:
-        return edges | {"edge_p_fwer": np.full(len(edges["edge_a"]), np.nan)}
-    joint = studentized and len(reduced["weak_maximum"]) >= LEAST_JOINT_DRAWS
-    strength = edges["edge_strength"]
-    points = (reduced[f"point_{name}"] for name in ("draw", "strength", "value"))
-    edges["edge_p_fwer"] = step_down(strength, reduced["weak_maximum"], *points)
 
+def conclude(summary: Summary, d: int, set_families: np.ndarray, studentized: bool) -> Variables:
+    """`set_families` numbers the family of each gene set. Each family has an error rate of its own.
+
+    The paper's methods, which are not studentized, test by the maximum alone. So do very few draws.
+    """
+    pairs, genes = summary.pairs, summary.genes
+    edges = _edge_table(pairs)
+    if genes is None or pairs.maxima is None:
+        return edges
+    draws = len(pairs.maxima.weak)
+    joint = studentized and draws >= LEAST_JOINT_DRAWS
     gene_excess, centre, scale = np.zeros(d), np.zeros(d), np.full(d, np.inf)
-    for values, name in ((gene_excess, "excess"), (centre, "centre"), (scale, "scale")):
-        values[reduced["genes"]] = reduced[f"gene_{name}"]
+    gene_excess[genes.genes], centre[genes.genes], scale[genes.genes] = (
+        genes.excess,
+        genes.centre,
+        genes.scale,
+    )
     score = (root(gene_excess) - centre) / scale
-    null = reduced["null"] if joint else reduced["null"][:1]
-    claims = _degree_claims(edges, JointNull(null), gene_excess if joint else None, centre, scale)
+    null, *bootstrap = np.split(genes.null, genes.null.shape[1] // draws, axis=1)
+    gene_nulls = [JointNull(own) for own in (null, *bootstrap)] if joint else [JointNull(null[:1])]
+    claims = _degree_claims(edges, gene_nulls, gene_excess if joint else None, centre, scale)
     p_node = np.ones(d)
     np.minimum.at(p_node, claims["claim_node"], claims["claim_p_value"])
 
-    total = reduced["total_excess"]
     used = 3 if joint else 1
-    global_null = JointNull(np.array([null[0], null[-1], total[1:]])[:used])
-    observed = np.array([[strength.max(initial=0)], [score.max()], [total[0]]])[:used]
+    global_null = JointNull(np.array([null[0], null[-1], genes.total_excess[1:]])[:used])
+    observed = np.array([[edges["edge_strength"].max(initial=0)], [score.max()], [genes.total_excess[0]]])
     return {
         **edges,
         **claims,
-        **(_set_table(reduced, set_count, joint) if set_count else {}),
+        **({} if pairs.sets is None else _set_table(pairs.sets, set_families, joint)),
         "p_node": p_node,
         "node_score": score,
-        "null_statistic": reduced["null"].T,
-        "p_global": global_null.smallest_p_value(observed)[0],
+        "null_statistic": null.T,
+        "p_global": global_null.smallest_p_value(observed[:used])[0],
     }
 
 
-def _edge_table(reduced: Record) -> Record:
-    """Strongest first."""
-    order = np.argsort(reduced["edge_p_value"], kind="stable")
-    order = order[np.argsort(-reduced["edge_strength"][order], kind="stable")]
-    table = {name: values[order] for name, values in reduced.items() if name.startswith(EDGE)}
-    return table | {"edge_q_value": q_values(table["edge_p_value"], reduced["reason_counts"][0])}
+def _edge_table(pairs: PairSummary) -> Variables:
+    """The candidates, strongest first, with their p-values for many tests."""
+    order = np.argsort(pairs.candidates.p_value, kind="stable")
+    order = order[np.argsort(-pairs.candidates.strength[order], kind="stable")]
+    table = {name: values[order] for name, values in pairs.candidates.columns().items()}
+    strength, maxima = table["strength"], pairs.maxima
+    if maxima is None or pairs.null_counts is None:
+        table["q_value"] = q_values(table["p_value"], pairs.reason_counts[0])
+    else:
+        table["q_value"] = counted_q_values(strength, pairs.null_counts, len(maxima.weak))
+    if maxima is None:
+        table["p_fwer"] = np.full(len(order), np.nan)
+    else:
+        table["p_fwer"] = step_down(strength, maxima.weak, maxima.draw, maxima.strength, maxima.value)
+    return {f"edge_{name}": values for name, values in table.items()}
 
 
 def _degree_claims(
-    edges: Record, null: JointNull, gene_excess: np.ndarray | None, centre: np.ndarray, scale: np.ndarray
-) -> Record:
+    edges: Variables,
+    nulls: list[JointNull],
+    gene_excess: np.ndarray | None,
+    centre: np.ndarray,
+    scale: np.ndarray,
+) -> Variables:
     """Statements "this gene has at least so many changed edges", with p-values that hold for all at once.
 
     If a gene had fewer than m, its unchanged pairs would be at least as strong as what is left after
-    taking away its m − 1 strongest. So each statistic of that rest is evidence for m.
+    taking away its m − 1 strongest. So each statistic of that rest is evidence for m. It has to stand out
+    under each of the `nulls`.
     """
+
+    def p_values(statistic: int, values: np.ndarray) -> np.ndarray:
+        return np.max([null.p_value(statistic, values) for null in nulls], axis=0)
+
     notable = edges["edge_strength"] > (0 if gene_excess is None else EXCESS_OVER)
     gene = np.stack([edges["edge_a"][notable], edges["edge_b"][notable]], 1).ravel()
     # NumPy sorts 16 bits in linear time.
@@ -71,40 +98,54 @@ def _degree_claims(
     stronger = np.arange(len(gene)) - np.repeat(np.cumsum(counts) - counts, counts)
     parts = []
     for i, rank in enumerate(RANKS[:1] if gene_excess is None else RANKS):
-        at = np.flatnonzero((strength > null.least(i)) & (stronger >= rank - 1))
-        parts.append((gene[at], stronger[at] + 2 - rank, null.p_value(i, strength[at])))
+        at = np.flatnonzero((strength > nulls[0].least(i)) & (stronger >= rank - 1))
+        parts.append(_Claims.best(gene[at], stronger[at] + 2 - rank, p_values(i, strength[at])))
     if gene_excess is not None:
         # Taking pairs away only lowers a score.
-        at = np.flatnonzero(((root(gene_excess) - centre) / scale > null.least(len(RANKS)))[gene])
+        at = np.flatnonzero(((root(gene_excess) - centre) / scale > nulls[0].least(len(RANKS)))[gene])
         running = np.append(0, np.cumsum(excess(strength[at]), dtype=float))
         taken = running[1:] - running[np.arange(len(at)) - stronger[at]]
         rest = np.concatenate([gene_excess, gene_excess[gene[at]] - taken])
         owner = np.concatenate([np.arange(len(centre)), gene[at]])
         degree = np.concatenate([np.ones(len(centre), int), stronger[at] + 2])
         scores = np.where(rest > 1e-3, (root(rest) - centre[owner]) / scale[owner], -np.inf)
-        parts.append((owner, degree, null.p_value(len(RANKS), scores)))
-    gene, degree, p_value = (np.concatenate(column) for column in zip(*parts, strict=True))
-    order = np.flatnonzero(p_value < 1)
-    order = order[np.lexsort((p_value[order], degree[order], gene[order]))]
-    best = order[
-        np.diff(gene[order], prepend=-1).astype(bool) | np.diff(degree[order], prepend=-1).astype(bool)
-    ]
-    return {"claim_node": gene[best], "claim_degree": degree[best], "claim_p_value": p_value[best]}
+        parts.append(_Claims.best(owner, degree, p_values(len(RANKS), scores)))
+    claims = _Claims.best(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+    return {"claim_node": claims.gene, "claim_degree": claims.degree, "claim_p_value": claims.p_value}
 
 
-def _set_table(reduced: Record, count: int, joint: bool) -> Record:
+class _Claims(NamedTuple):
+    gene: np.ndarray
+    degree: np.ndarray
+    p_value: np.ndarray
+
+    @classmethod
+    def best(cls, gene: np.ndarray, degree: np.ndarray, p_value: np.ndarray) -> "_Claims":
+        """Without the claims that follow from another of the gene, with a higher degree and no higher p."""
+        order = np.flatnonzero(p_value < 1)
+        order = order[np.lexsort((p_value[order], -degree[order], gene[order]))]
+        # Taking off the gene's number lets one running minimum start anew for each gene.
+        key = p_value[order] - gene[order]
+        kept = order[key < np.append(np.inf, np.minimum.accumulate(key)[:-1])]
+        return cls(gene[kept], degree[kept], p_value[kept])
+
+
+def _set_table(draws: SetDraws, families: np.ndarray, joint: bool) -> Variables:
+    count, sets = len(families), draws.sets
     pairs, p_value, p_fwer = np.zeros(count, np.int64), np.full(count, np.nan), np.full(count, np.nan)
-    if len(sets := reduced["sets"]):
-        statistics = [reduced["set_maximum"], root(reduced["set_excess"])]
+    if len(sets):
+        statistics = [draws.maximum, root(draws.excess)]
         scales = map(centre_and_scale, statistics)
         scores = np.array(
             [(s - c[:, None]) / w[:, None] for s, (c, w) in zip(statistics, scales, strict=True)]
         )
-        scores = scores if joint else reduced["set_maximum"][None]
-        pairs[sets] = reduced["set_pairs"]
+        scores = scores if joint else draws.maximum[None]
+        pairs[sets] = draws.pairs
         p_value[sets] = [
             JointNull(own[:, 1:]).smallest_p_value(own[:, :1])[0] for own in scores.swapaxes(0, 1)
         ]
-        among_all = JointNull(scores[:, :, 1:].max(1)).smallest_p_value(scores[:, :, 0])
-        p_fwer[sets] = np.maximum(among_all, p_value[sets])
+        for family in np.unique(families[sets]):
+            own, members = scores[:, families[sets] == family], sets[families[sets] == family]
+            among_all = JointNull(own[:, :, 1:].max(1)).smallest_p_value(own[:, :, 0])
+            p_fwer[members] = np.maximum(among_all, p_value[members])
     return {"set_pairs": pairs, "set_p_value": p_value, "set_p_fwer": p_fwer}

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, csr_array
 
 _LIBRARIES = {"cpu": "numpy", "gpu": "cupy"}
 
@@ -47,8 +47,8 @@ def unbuffered() -> Iterator[None]:
         yield
 
 
-def summing_matrix(xp: ModuleType, matrix: csc_array) -> Any:
-    """A matrix of zeros and ones in the form in which the device multiplies it fastest."""
+def summing_matrix(xp: ModuleType, matrix: csc_array | csr_array) -> Any:
+    """A sparse matrix in the form in which the device multiplies it fastest."""
     return matrix if xp is np else xp.asarray(matrix.toarray())
 
 
@@ -69,3 +69,17 @@ def keep_freed_memory() -> None:
     It keeps up to twice the largest block, of at most 32 MiB, that it has seen freed.
     """
     np.empty(2**25 - 2**16, np.uint8)
+
+
+def summed(xp: ModuleType, summing: csr_array | None, values: Any) -> Any:
+    """Rows × sums from rows × samples. `summing` is sums × samples, and None stands for the identity."""
+    if summing is None:
+        return values
+    return (
+        summing_matrix(xp, summing.astype(np.float32) if values.dtype == xp.float32 else summing) @ values.T
+    ).T
+
+
+def concatenated(xp: ModuleType, arrays: list[Any], axis: int) -> Any:
+    # CuPy 13 does not have the array API's name for it yet.
+    return (xp.concat if hasattr(xp, "concat") else xp.concatenate)(arrays, axis=axis)

@@ -13,6 +13,8 @@ from dask_diffhub.plain_attributes import attributes
 from dask_diffhub.settings import require_alpha, require_choice
 
 CONTROLS = {"fwer": "edge_p_fwer", "fdr": "edge_q_value", "none": "edge_p_value"}
+# The words for a connection that grew and for one that shrank, by the stem of the groups' columns.
+_CHANGES = {"pcor": ("stronger", "weaker"), "r": ("gained", "lost")}
 
 
 def edges(result: xr.Dataset, alpha: float = 0.05, control: str = "fwer") -> pd.DataFrame:
@@ -64,7 +66,7 @@ def edge_table(result: xr.Dataset, rows: np.ndarray, alpha: float) -> pd.DataFra
     column = partial(_column, result, rows)
     nodes, delta, se = result["node"].values, column("delta"), column("se")
     half = _quantile(result, -ndtri(alpha / 2)) * se
-    simultaneous = _simultaneous_half_width(result, alpha, se)
+    simultaneous = _simultaneous_half_width(result, rows, alpha)
     table = {
         "node_a": nodes[column("a")],
         "node_b": nodes[column("b")],
@@ -75,16 +77,17 @@ def edge_table(result: xr.Dataset, rows: np.ndarray, alpha: float) -> pd.DataFra
         "z": delta / se,
         **{name: column(name) for name in ("p_value", "p_fwer", "q_value")},
     }
-    if "edge_pcor_x" in result:
-        table |= {"pcor_x": column("pcor_x"), "pcor_y": column("pcor_y")}
-        table["change"] = _change(table["pcor_x"], table["pcor_y"], result.attrs["n_x"], result.attrs["n_y"])
+    for stem, words in _CHANGES.items():
+        if f"edge_{stem}_x" in result:
+            x, y = column(f"{stem}_x"), column(f"{stem}_y")
+            table |= {f"{stem}_x": x, f"{stem}_y": y, "change": _change(result, x, y, *words)}
     table |= {"lower_simultaneous": delta - simultaneous, "upper_simultaneous": delta + simultaneous}
     return pd.DataFrame(table)
 
 
 def rejected_ends(result: xr.Dataset, alpha: float) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the genes of the edges rejected at the family-wise level."""
-    rows = rejected(result, alpha, "fwer")
+    rows = np.flatnonzero(_passed(result, alpha, "fwer"))
     return _column(result, rows, "a"), _column(result, rows, "b")
 
 
@@ -93,15 +96,19 @@ def _column(result: xr.Dataset, rows: np.ndarray, name: str) -> np.ndarray:
     return result[f"edge_{name}"].variable[: rows.max(initial=-1) + 1].values[rows]
 
 
-def rejected(result: xr.Dataset, alpha: float, control: str) -> np.ndarray:
-    """Rows of the result's table of candidates."""
+def _passed(result: xr.Dataset, alpha: float, control: str) -> np.ndarray:
     require_choice("control", control, tuple(CONTROLS))
     if not np.array_equal(alpha, 1):
         require_alpha(alpha)
     require_result(result)
     if control == "fwer":
         require_draws(result, "control='fwer'")
-    passed = result[CONTROLS[control]].values <= alpha
+    return result[CONTROLS[control]].values <= alpha
+
+
+def rejected(result: xr.Dataset, alpha: float, control: str) -> np.ndarray:
+    """Rows of the result's table of candidates."""
+    passed = _passed(result, alpha, control)
     level = result.attrs["candidate_level"]
     if alpha > level and len(passed) and passed.all():
         raise InputError(
@@ -117,19 +124,24 @@ def _quantile(result: xr.Dataset, normal: float) -> float:
     return normal if freedom is None else -stdtrit(freedom, ndtr(-normal))
 
 
-def _simultaneous_half_width(result: xr.Dataset, alpha: float, se: np.ndarray) -> np.ndarray:
+def _simultaneous_half_width(result: xr.Dataset, rows: np.ndarray, alpha: float) -> np.ndarray:
+    se = _column(result, rows, "se")
     if not result.attrs["draws"]:
         return np.full(len(se), np.nan)
     maxima = np.sort(result["null_statistic"].values[:, 0])
     allowed = min(int(alpha * (1 + len(maxima)) + 1e-9), len(maxima))
     cut = float(maxima[-allowed]) if allowed else np.inf
+    if "edge_weight" in result:
+        # Relabelled statistics are on their own scale already, and each pair's was multiplied by its weight.
+        return cut / _column(result, rows, "weight") * se
     if result.attrs["studentized"]:
         return _quantile(result, cut) * se
     return se * np.array([_quantile(result, cut / each) for each in se])
 
 
-def _change(pcor_x: np.ndarray, pcor_y: np.ndarray, n_x: int, n_y: int) -> np.ndarray:
+def _change(result: xr.Dataset, x: np.ndarray, y: np.ndarray, grew: str, shrank: str) -> np.ndarray:
     """An edge that appears or vanishes has a sign by chance in one group, which is no reversal."""
-    plain_in_both = (np.abs(pcor_x) > 2 / np.sqrt(n_x)) & (np.abs(pcor_y) > 2 / np.sqrt(n_y))
-    size = np.where(np.abs(pcor_y) > np.abs(pcor_x), "stronger", "weaker")
-    return np.where(plain_in_both & (pcor_x * pcor_y < 0), "reversed", size).astype(object)
+    n_x, n_y = result.attrs["n_x"], result.attrs["n_y"]
+    plain_in_both = (np.abs(x) > 2 / np.sqrt(n_x)) & (np.abs(y) > 2 / np.sqrt(n_y))
+    kind = np.where(plain_in_both & (x * y < 0), 2, np.abs(y) > np.abs(x))
+    return np.array([shrank, grew, "reversed"], object)[kind]

@@ -1,6 +1,6 @@
-"""The map step: one tile's estimates, its candidate edges and its share of the bootstrap."""
+"""The map step: one tile's estimates, its candidate edges and its share of the null distribution."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,11 +9,12 @@ from scipy.sparse import csr_array
 from scipy.special import ndtr, ndtri, stdtr
 
 from dask_diffhub.compute.tasks import Blocks
-from dask_diffhub.inference.bootstrap import Observed, bootstrap_tile
+from dask_diffhub.inference import weights
 from dask_diffhub.inference.devices import array_library
-from dask_diffhub.inference.tiles import Tile, TileEstimates
-
-Record = dict[str, np.ndarray]
+from dask_diffhub.inference.draws import with_draws
+from dask_diffhub.inference.nulls import NullDistribution
+from dask_diffhub.inference.summaries import Candidates, PairSummary, TileSummary
+from dask_diffhub.inference.tiles import Observed, Tile, TileEstimates
 
 # The symmetric matrices of a result, and their values where a pair is not tested or not estimable.
 MATRICES: dict[str, Any] = {
@@ -25,7 +26,11 @@ MATRICES: dict[str, Any] = {
     "reason": np.uint8(0),
 }
 NO_VARIANCE = "its estimate has no finite, positive variance"
-EDGE = "edge_"
+# Where more pairs than this reach the usual candidate level, it is lowered to one of the levels below.
+MOST_CANDIDATES = 3_000_000
+_LEVELS = 10.0 ** -np.arange(0, 300, 0.125)
+
+Estimate = Callable[..., TileEstimates]
 
 
 @dataclass(frozen=True)
@@ -34,12 +39,42 @@ class Testing:
 
     studentized: bool
     freedom: float | None
-    # Pairs with a p-value up to this are listed as candidates.
-    candidate_level: float
+    # How many pairs are tested, in all and at most for one gene.
+    pairs: int
     largest_degree: int
-    # The model's reasons why a pair is not estimable, and then NO_VARIANCE.
+    # The estimator's reasons why a pair is not estimable, and then NO_VARIANCE.
     reasons: tuple[str, ...]
     device: str
+
+
+@dataclass(frozen=True)
+class Draws:
+    """What every tile needs for its draws."""
+
+    null: NullDistribution
+    # Genes × gene sets.
+    sets: csr_array | None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a tile must know of all the others before its draws, from a first look at their estimates."""
+
+    connectedness: float = 0.0
+    # For each of the levels, how many pairs it would list.
+    listed: np.ndarray | None = None
+
+    @classmethod
+    def merged(cls, surveys: Iterable["Survey"]) -> "Survey":
+        parts = list(surveys)
+        listed = np.sum([part.listed for part in parts if part.listed is not None], axis=0)
+        return cls(sum(part.connectedness for part in parts), listed)
+
+    def candidate_level(self, pairs: int) -> float:
+        level = candidate_level(pairs)
+        if self.listed is None or pairs <= MOST_CANDIDATES:
+            return level
+        return min(level, float(_LEVELS[min((self.listed > MOST_CANDIDATES).sum(), len(_LEVELS) - 1)]))
 
 
 def candidate_level(pairs: int) -> float:
@@ -47,52 +82,96 @@ def candidate_level(pairs: int) -> float:
     return max(min(1.0, 1e5 / pairs), min(0.1, 1e6 / pairs))
 
 
+def survey_tile(tile: Tile, testing: Testing, estimate: Estimate, *inputs: Any) -> Survey:
+    return _Tested(estimate(tile, *inputs), testing).survey()
+
+
 def evaluate_tile(
-    tile: Tile, testing: Testing, draws: Record, estimate: Callable[..., TileEstimates], *inputs: Any
-) -> tuple[Record, Blocks]:
-    """`draws` holds the multipliers and the gene sets, if there are any."""
+    tile: Tile, testing: Testing, survey: Survey | None, draws: Draws | None, estimate: Estimate, *inputs: Any
+) -> tuple[TileSummary, Blocks]:
+    """A tile that is the only one needs no `survey`: it takes its own."""
     tile = replace(tile, xp=array_library(testing.device))
     estimates = estimate(tile, *inputs)
-    reason = np.zeros(len(estimates.delta), np.uint8) if estimates.reason is None else estimates.reason.copy()
-    sound = np.isfinite(estimates.delta * estimates.se) & (estimates.se > 0) & (estimates.score_norm > 0)
-    reason[(reason == 0) & ~sound] = len(testing.reasons)
-    columns = _columns(estimates, reason == 0, testing) | {"reason": reason}
-    observed = _observed(columns, estimates, testing)
-    blocks = {name: _block(tile, columns[name], empty) for name, empty in MATRICES.items()}
-
-    listed = columns["p_value"] <= testing.candidate_level
-    table = {name: columns[name] for name in ("delta", "se", "p_value")} | estimates.extras
-    table |= {"a": tile.pairs[0].astype(np.int32), "b": tile.pairs[1].astype(np.int32)}
-    table["strength"] = observed.strength.astype(np.float32)
-    record = {EDGE + name: values[listed] for name, values in table.items()}
-    record["reason_counts"] = np.bincount(reason, minlength=len(testing.reasons) + 1)
-    if "multipliers" in draws:
-        sets = _gene_sets(draws)
-        record |= bootstrap_tile(
-            tile, estimates, observed, draws["multipliers"], testing.largest_degree, sets
-        )
-    return record, Blocks(tile.rows.start, tile.columns.start, blocks)
-
-
-def _columns(estimates: TileEstimates, estimable: np.ndarray, testing: Testing) -> Record:
-    delta = np.where(estimable, estimates.delta, np.nan)
-    se = np.where(estimable, estimates.se, np.nan)
-    if testing.freedom is not None:
-        # Sums over few blocks, centred on their own mean, fall short of the variance by this much.
-        se = se * np.sqrt(1 + 2 / testing.freedom)
-    z = delta / se
-    tail = ndtr(-np.abs(z)) if testing.freedom is None else stdtr(testing.freedom, -np.abs(z))
-    p_value = np.maximum(2 * tail, np.finfo(float).tiny)
-    return {"delta": delta, "se": se, "z": z, "p_value": p_value, "estimable": estimable}
+    tested = _Tested(estimates, testing)
+    survey = survey or tested.survey()
+    observed, weight = tested.observed(None if draws is None else survey)
+    listed = np.flatnonzero(tested.listed(observed, survey.candidate_level(testing.pairs)))
+    extras = estimates.extras | ({} if weight is None else {"weight": weight.astype(np.float32)})
+    candidates = Candidates(
+        a=tile.pairs[0][listed].astype(np.int32),
+        b=tile.pairs[1][listed].astype(np.int32),
+        delta=tested.delta[listed],
+        se=tested.se[listed],
+        p_value=tested.p_value[listed],
+        strength=observed.strength[listed].astype(np.float32),
+        extras={name: values[listed] for name, values in extras.items()},
+    )
+    pairs = PairSummary(candidates, np.bincount(tested.reason, minlength=len(testing.reasons) + 1))
+    if draws is None:
+        summary = TileSummary(pairs)
+    else:
+        summary = with_draws(pairs, tile, estimates, observed, draws.null, testing.largest_degree, draws.sets)
+    blocks = {name: _block(tile, getattr(tested, name), empty) for name, empty in MATRICES.items()}
+    return summary, Blocks(tile.rows.start, tile.columns.start, blocks)
 
 
-def _observed(columns: Record, estimates: TileEstimates, testing: Testing) -> Observed:
-    # The draws are normal, so Student's t is first put on the normal scale.
-    strength = np.abs(columns["z"]) if testing.freedom is None else -ndtri(columns["p_value"] / 2)
-    spread: Any = 1.0
-    if not testing.studentized:
-        strength, spread = strength * columns["se"], estimates.score_norm
-    return Observed(np.where(columns["estimable"], strength, 0), np.where(columns["estimable"], spread, 0))
+class _Tested:
+    """A tile's pairs, each tested alone. It has an attribute for each of the MATRICES."""
+
+    def __init__(self, estimates: TileEstimates, testing: Testing) -> None:
+        self._estimates, self._testing = estimates, testing
+        delta, se, freedom = estimates.delta, estimates.se, testing.freedom
+        self.reason = np.zeros(len(delta), np.uint8) if estimates.reason is None else estimates.reason.copy()
+        sound = np.isfinite(delta * se) & (se > 0) & (estimates.score_norm > 0)
+        self.reason[(self.reason == 0) & ~sound] = len(testing.reasons)
+        self.estimable = self.reason == 0
+        self.delta, self.se = np.where(self.estimable, delta, np.nan), np.where(self.estimable, se, np.nan)
+        if freedom is not None:
+            # Sums over few blocks, centred on their own mean, fall short of the variance by this much.
+            self.se *= np.sqrt(1 + 2 / freedom)
+        self.z = self.delta / self.se
+        tail = ndtr(-np.abs(self.z)) if freedom is None else stdtr(freedom, -np.abs(self.z))
+        self.p_value = np.maximum(2 * tail, np.finfo(float).tiny)
+
+    def survey(self) -> Survey:
+        relabelling, least_p = self._estimates.relabelling, self.p_value
+        connected = 0.0
+        if relabelling is not None and relabelling.pooled_z is not None:
+            connected = weights.connectedness(relabelling.pooled_z, self._testing.largest_degree).sum()
+        if self._testing.pairs <= MOST_CANDIDATES:
+            return Survey(float(connected))
+        if relabelling is not None:
+            least_p = np.minimum(least_p, 2 * ndtr(-relabelling.strength))
+        return Survey(float(connected), np.searchsorted(np.sort(least_p), _LEVELS, side="right"))
+
+    def observed(self, survey: Survey | None) -> tuple[Observed, np.ndarray | None]:
+        """The strengths, and under relabelling their weights. Without draws, `survey` is None."""
+        testing, relabelling = self._testing, self._estimates.relabelling
+        spread: Any = 1.0
+        weight = None
+        if relabelling is None or survey is None:
+            # Multipliers are normal, so Student's t is first put on the normal scale.
+            strength = np.abs(self.z) if testing.freedom is None else -ndtri(self.p_value / 2)
+            if not testing.studentized:
+                strength, spread = strength * self.se, self._estimates.score_norm
+        else:
+            weight = np.ones(len(self.z))
+            if relabelling.pooled_z is not None and relabelling.cautious_pooled_z is not None:
+                spread, weight = (
+                    weights.weights(
+                        weights.connectedness(z, testing.largest_degree), survey.connectedness, testing.pairs
+                    )
+                    for z in (relabelling.pooled_z, relabelling.cautious_pooled_z)
+                )
+            strength = relabelling.strength * weight
+        return Observed(np.where(self.estimable, strength, 0), np.where(self.estimable, spread, 0)), weight
+
+    def listed(self, observed: Observed, level: float) -> np.ndarray:
+        """Under relabelling the tests go by the strength, which a pair's own p-value may understate."""
+        listed = self.p_value <= level
+        if self._estimates.relabelling is None:
+            return listed
+        return listed | (observed.strength > -ndtri(level / 2))
 
 
 def _block(tile: Tile, values: np.ndarray, empty: Any) -> np.ndarray:
@@ -101,10 +180,3 @@ def _block(tile: Tile, values: np.ndarray, empty: Any) -> np.ndarray:
     if tile.rows == tile.columns:
         block[tile.offsets[::-1]] = values
     return block
-
-
-def _gene_sets(draws: Record) -> csr_array | None:
-    if "set_starts" not in draws:
-        return None
-    members = draws["set_members"]
-    return csr_array((np.ones(len(members), bool), members, draws["set_starts"]))

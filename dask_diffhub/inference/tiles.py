@@ -41,6 +41,10 @@ class Tile:
         return j - self.rows.start, k - self.columns.start
 
     @property
+    def name(self) -> str:
+        return f"{self.rows.start}-{self.columns.start}"
+
+    @property
     def band(self) -> int:
         return min(band_rows(self.xp), len(self.rows))
 
@@ -68,6 +72,20 @@ class Strip:
 
 
 @dataclass(frozen=True)
+class Relabelling:
+    """What an estimator adds to a tile's estimates if relabellings calibrate it."""
+
+    # The size of each pair's statistic in the data.
+    strength: np.ndarray
+    # Given the `Subsets` that are the draws' second groups, a function from a strip to its pairs × draws.
+    draws: Callable[[Any], Callable[[Strip], Any]]
+    # For weighted tests, how plainly the pooled data connect each pair. The first is blind to the labels
+    # and weighs the draws. The second is no larger, and weighs the data.
+    pooled_z: np.ndarray | None = None
+    cautious_pooled_z: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
 class TileEstimates:
     """Estimates for each pair of a tile. `delta` is NaN where a pair is not estimable."""
 
@@ -82,3 +100,13 @@ class TileEstimates:
     reason: np.ndarray | None = None
     # Further columns for the table of edges, such as pcor_x and pcor_y.
     extras: dict[str, np.ndarray] = field(default_factory=dict)
+    relabelling: Relabelling | None = None
+
+
+@dataclass(frozen=True)
+class Observed:
+    """A tile's statistics, on the scale on which they are compared with the draws."""
+
+    strength: np.ndarray
+    # What each pair's standardized draws are multiplied by: 1 for z, and 0 if it is not estimable.
+    spread: np.ndarray

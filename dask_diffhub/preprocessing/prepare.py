@@ -119,7 +119,11 @@ def prepare(study: xr.Dataset, settings: Settings) -> Prepared:
     design = covariates.design_for(study, settings, transformed, labels)
     rows = [_by_name(group, study).rows for group in given.groups]
     equal = levels.levelled(study, transformed, rows, design.matrix, settings)
-    panel = _Panel(study, equal.values)
+    is_ranked = settings.transform == "rank"
+    panel = _Panel(
+        study,
+        transforms.equally_ranked(equal.values, rows, labels, settings.seed) if is_ranked else equal.values,
+    )
     bases = [covariates.basis(design.matrix[group.rows]) for group in panel.groups]
     freedom = None if labels is None else _spend_blocks(panel, labels, bases, settings.blocks)
     closed = is_gaussian and compositions.are_closed(panel.values, settings.transform)
@@ -231,10 +235,8 @@ def _adjust(panel: _Panel, bases: list[np.ndarray], settings: Settings, closed: 
             else screening.combinations(group.values, len(group.rows) - group.spent).tolist()
         )
         panel.leave_out(dict.fromkeys(combined, f"an exact combination of other genes in {group.level}"))
-    for group in panel.groups:
-        for row, gene in screening.wild_values(group.values):
-            group.values[:, gene] = screening.capped(group.values[:, gene], row)
-            panel.capped.append((group.rows[row], panel.nodes[gene]))
+    rows = np.concatenate([group.rows for group in panel.groups])
+    panel.capped += [(rows[row], panel.nodes[gene]) for row, gene in screening.cap_wild_values(panel.values)]
     if settings.components:
         cleaned = covariates.without_components(panel.values, settings.components)
         for group, values in zip(panel.groups, cleaned, strict=True):
@@ -279,7 +281,7 @@ def _warnings(study: xr.Dataset, settings: Settings, panel: _Panel) -> list[str]
         cells = (f"{gene} in {study['sample'].values[row]}" for row, gene in panel.capped)
         notes.append(
             f"Capped {counted(len(panel.capped), 'wild value')}, each over half of its gene's variance in "
-            f"its group, at the next most extreme: {listed(cells, 3)}."
+            f"both groups, at the next most extreme: {listed(cells, 3)}."
         )
     if study.attrs["named_samples"] and settings.blocks is None:
         in_both = set.intersection(*(set(study["sample"].values[group.rows]) for group in panel.groups))

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dask_diffhub.errors import InputError
+from dask_diffhub.groups import aligned, scales
 
 # A gene needs this many values apart from its commonest one, in each group.
 _LEAST_VARYING = 3
 # Copies differ by less than this, as unit vectors. It allows for values rounded to six digits.
 _SAME = 1e-5
 _MOST_GENES_COMBINED = 2048
+# Tables are copied in parts of this many genes, which bounds the memory.
+_GENES_AT_ONCE = 1024
 
 
 def constant_genes(groups: Sequence[np.ndarray], levels: Sequence[str]) -> dict[int, str]:
@@ -66,18 +69,27 @@ def combinations(centred: np.ndarray, freedom: int) -> np.ndarray:
     return np.flatnonzero(unexplained < 1e-8)
 
 
-def wild_values(centred: np.ndarray) -> Iterator[tuple[int, int]]:
-    """The row and gene of each value that makes over half of its gene's variance, beyond chance."""
-    largest = np.maximum(centred.max(0), -centred.min(0)) ** 2
-    genes = np.flatnonzero(largest > (sums_of_squares(centred) - largest) * max(1, 50 / len(centred)))
-    return zip(np.abs(centred[:, genes]).argmax(0).tolist(), genes.tolist(), strict=True)
+def cap_wild_values(groups: Sequence[np.ndarray]) -> Iterator[tuple[int, int]]:
+    """Moves each value that makes over half of its gene's variance, beyond chance, to the next most extreme.
 
-
-def capped(values: np.ndarray, row: int) -> np.ndarray:
-    """One gene's values, centred, with that of this row moved to the nearest of the others' extremes."""
-    others = np.delete(values, row)
-    values = np.clip(values, others.min(), others.max())
-    return values - values.mean()
+    The groups are centred, and are changed in place. Yields each such value's gene and its row, counted
+    through the groups. The groups are judged together, on one scale: a value that was capped more often or
+    further in the smaller group would make the groups differ.
+    """
+    sizes = [len(group) for group in groups]
+    for start in range(0, groups[0].shape[1], _GENES_AT_ONCE):
+        parts = [group[:, start : start + _GENES_AT_ONCE] for group in groups]
+        units = scales(parts)
+        pooled = aligned([part / unit for part, unit in zip(parts, units, strict=True)])
+        largest = np.abs(pooled).max(0) ** 2
+        for gene in np.flatnonzero(largest > (sums_of_squares(pooled) - largest) * max(1, 50 / len(pooled))):
+            row = int(np.abs(pooled[:, gene]).argmax())
+            others, own = np.delete(pooled[:, gene], row), int(row >= sizes[0])
+            step = np.clip(pooled[row, gene], others.min(), others.max()) - pooled[row, gene]
+            values = parts[own][:, gene]
+            values[row - own * sizes[0]] += step * units[own][gene]
+            values -= values.mean()
+            yield row, start + int(gene)
 
 
 def is_two_valued(values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Transforms of the expression values, applied before anything else."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -93,3 +93,27 @@ def _within_groups(
 
 def _normal_scores(values: np.ndarray) -> np.ndarray:
     return ndtri(pd.DataFrame(values).rank().to_numpy() / (len(values) + 1))
+
+
+def equally_ranked(
+    values: np.ndarray, rows: Sequence[np.ndarray], blocks: np.ndarray | None, seed: int
+) -> np.ndarray:
+    """Normal scores of ranks that are taken among equally many samples in both groups.
+
+    Ranks among few samples are coarse, and that noise weakens every dependence, strong ones most of all. So
+    the larger group is ranked in random sets of the smaller one's size. `rows` are each group's.
+    """
+    size = min(map(len, rows))
+    if size == max(map(len, rows)):
+        return values
+    scores = np.empty_like(values)
+    for own in rows:
+        # A set is made of whole blocks, as the smaller group is.
+        codes = np.arange(len(own)) if blocks is None else pd.factorize(blocks[own])[0]
+        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(12,)))
+        shuffled = own[np.argsort(rng.random(codes.max() + 1)[codes], kind="stable")]
+        for start in range(0, len(own), size):
+            # The last set is filled up with samples of the one before it.
+            members = shuffled[min(start, len(own) - size) :][:size]
+            scores[members] = _normal_scores(values[members])
+    return scores

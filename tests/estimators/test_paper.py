@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from dask_diffhub.inference.bootstrap import multipliers
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,7 +10,6 @@ from dask_diffhub.analysis.infer import infer_in_loop
 from dask_diffhub.analysis.plan import Plan
 from dask_diffhub.data.study import from_groups
 from dask_diffhub.estimators.paper import programs, split
-from dask_diffhub.inference.bootstrap import multipliers
 from dask_diffhub.settings import Settings
 from dask_diffhub.simulation import networks
 from tests.dense import dantzig as dense_lp

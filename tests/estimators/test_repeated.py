@@ -2,10 +2,10 @@ import importlib.util
 
 import numpy as np
 import pytest
+from dask_diffhub.inference.bootstrap import multipliers
 
 import dask_diffhub as dh
 from dask_diffhub.estimators.default.repeated import folds
-from dask_diffhub.inference.bootstrap import multipliers
 from dask_diffhub.simulation import networks
 from dask_diffhub.solvers import gram
 from tests import dense

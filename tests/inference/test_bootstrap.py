@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import array_api_strict
 import numpy as np
 import pytest
+from dask_diffhub.inference.bootstrap import multipliers
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
@@ -15,7 +16,6 @@ from dask_diffhub.analysis.plan import Plan
 from dask_diffhub.data.study import from_groups
 from dask_diffhub.estimators.base import Estimator, Fit
 from dask_diffhub.inference import tiles
-from dask_diffhub.inference.bootstrap import multipliers
 from dask_diffhub.inference.calibration import JointNull
 from dask_diffhub.inference.reduction import RANKS
 from dask_diffhub.inference.scores import score_norms

@@ -1,160 +1,101 @@
-"""Δ and its scores from the groups' debiased precision matrices, for each target."""
+"""Δ and its standard error on a tile, from the common rows and from each group's own."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
 
-from dask_diffhub.compute.tasks import Pending
-from dask_diffhub.estimators.base import Fit, FitSummary, Problem
-from dask_diffhub.estimators.default import tails
-from dask_diffhub.estimators.default.precision import DebiasedPrecision, GroupFacts, Side
-from dask_diffhub.estimators.default.rows import FittedBatch
-from dask_diffhub.estimators.default.tuning import Tuning
-from dask_diffhub.inference.scores import Ends, norms_in_strips
-from dask_diffhub.inference.tiles import Strip, Tile, TileEstimates
-from dask_diffhub.targets import PARTIAL_CORRELATION, PRECISION, Target
+from dask_diffhub.estimators.moments.genes import PooledGenes
+from dask_diffhub.estimators.moments.pairs import Design, TileMoments
+from dask_diffhub.inference.tiles import Relabelling, Tile, TileEstimates
+from dask_diffhub.targets import Target
 
 REASONS = ("one of its genes is an exact combination of other genes",)
 
-_Scores = Callable[[Strip], Any]
-
-
-def residual_fit(
-    problem: Problem,
-    batches: list[np.ndarray],
-    fitted: list[Pending],
-    summary: FitSummary | Pending,
-    guards: Tuning | None = None,
-) -> Fit:
-    """`fitted` has, for each of the batches of genes, the task that returns its `FittedBatch`.
-
-    With `guards` the variance is raised for heavy tails and small groups, which the paper does not do.
-    """
-    groups = [
-        GroupFacts(g.label, g.sign, g.lost_freedom, None if guards is None else tails.radii(g.values, guards))
-        for g in problem.groups
-    ]
-    first_genes = np.array([genes[0] for genes in batches])
-
-    def within(run: range) -> list[Pending]:
-        return fitted[slice(*np.searchsorted(first_genes, [run.start, run.stop]))]
-
-    estimate = partial(_estimate, problem.target, groups, problem.blocks, guards)
-    return Fit(estimate, lambda tile: (within(tile.rows), within(tile.columns)), summary)
-
 
 @dataclass(frozen=True)
-class _Change:
-    delta: np.ndarray
-    se: np.ndarray
-    scores: _Scores
-    score_norm: np.ndarray
+class FittedGenes:
+    genes: np.ndarray
+    # Which of the genes are an exact combination of other genes in some group.
+    explained: np.ndarray
+    # The residuals of the rows that never saw the labels, and those of each group's own rows.
+    common: PooledGenes
+    own: PooledGenes
+    # Groups × genes: the unit in which the gene was fitted, and how much larger its residual variance is
+    # where the fit has not pulled the residuals towards zero.
+    scales: np.ndarray
+    held_out_ratios: np.ndarray
+
+    @classmethod
+    def joined(cls, batches: Iterable["FittedGenes"]) -> "FittedGenes":
+        parts = list(batches)
+        return cls(
+            np.concatenate([part.genes for part in parts]),
+            np.concatenate([part.explained for part in parts]),
+            PooledGenes.joined(part.common for part in parts),
+            PooledGenes.joined(part.own for part in parts),
+            np.hstack([part.scales for part in parts]),
+            np.hstack([part.held_out_ratios for part in parts]),
+        )
 
 
-def _estimate(
+def estimate_tile(
+    design: Design,
     target: Target,
-    facts: list[GroupFacts],
-    blocks: np.ndarray | None,
-    guards: Tuning | None,
+    unconfirmed_discount: float,
     tile: Tile,
-    rows: Iterable[FittedBatch],
-    columns: Iterable[FittedBatch],
+    rows: Iterable[FittedGenes],
+    columns: Iterable[FittedGenes],
 ) -> TileEstimates:
-    left, right = Side(rows, tile.pairs[0]), Side(columns, tile.pairs[1])
-    groups = [DebiasedPrecision(left, right, number, own, guards) for number, own in enumerate(facts)]
-    # A pair without variance gets no finite error here, and is then reported as not estimable.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        change = _CHANGES[target](tile, (left.place, right.place), groups, blocks)
-    unusable = left.explained | right.explained
-    return TileEstimates(
-        delta=np.where(unusable, np.nan, change.delta),
-        se=np.where(unusable, np.nan, change.se),
-        scores=change.scores,
-        score_norm=change.score_norm,
-        reason=unusable.astype(np.uint8),
-        extras={target.column(group.label): np.clip(group.partial_correlation, -1, 1) for group in groups},
-    )
+    """Each group's own rows give Δ, and the common rows say how far its z can be trusted.
 
-
-def _change_of_precision(
-    tile: Tile,
-    places: tuple[np.ndarray, np.ndarray],
-    groups: list[DebiasedPrecision],
-    blocks: np.ndarray | None,
-) -> _Change:
-    """The scores are products of residuals. Each pair's have a unit of their own, to stay within float32."""
-    sizes = [group.n for group in groups]
-    u, w = (np.hstack([group.residuals[side] for group in groups]) for side in (0, 1))
-    u_unit, w_unit = np.abs(u).max(1), np.abs(w).max(1)
-    weights = np.repeat([-group.sign / group.n for group in groups], sizes)
-    scores = Ends(tile.xp, (u / u_unit[:, None] * weights, w / w_unit[:, None]), places).products
-    unit = u_unit[places[0]] * w_unit[places[1]]
-    sandwich = sum(group.sandwich / group.n for group in groups)
-    norm = (
-        np.sqrt(sandwich) / unit
-        if blocks is None
-        else norms_in_strips(scores, tile, sizes[0], sizes[1], blocks)
-    )
-    # The scores give the variance, and the floors raise it by their ratio to the sandwich.
-    raised = sum(group.floored / group.freedom for group in groups) / sandwich
-    delta = np.sum([group.sign * group.theta for group in groups], axis=0)
-    return _Change(delta, norm * unit * np.sqrt(raised), scores, norm)
-
-
-def _change_of_partial_correlation(
-    tile: Tile,
-    places: tuple[np.ndarray, np.ndarray],
-    groups: list[DebiasedPrecision],
-    blocks: np.ndarray | None,
-) -> _Change:
-    scores = _correlation_scores(tile, places, groups)
-    norms = partial(norms_in_strips, scores, tile, groups[0].n, groups[1].n)
-    norm = norms(blocks)
-    norm_without_blocks = norm if blocks is None else norms(None)
-    sandwich = sum(group.unit**-2 * group.sandwich / group.n for group in groups)
-    floored = sum(group.unit**-2 * group.floored / group.freedom for group in groups)
-    raised = np.maximum(floored / sandwich, _correlation_floor(groups) / norm_without_blocks**2)
-    delta = np.sum([group.sign * group.partial_correlation for group in groups], axis=0)
-    return _Change(delta, norm * np.sqrt(raised), scores, norm)
-
-
-_CHANGES = {PRECISION: _change_of_precision, PARTIAL_CORRELATION: _change_of_partial_correlation}
-
-
-def _correlation_floor(groups: list[DebiasedPrecision]) -> np.ndarray:
-    """The normal variance (1 − ρ²)² / n, which a ρ that is large by chance must not shrink.
-
-    So each group's ρ is moved towards that of both, by up to four standard errors of Fisher's z.
+    The z from the common rows can be relabelled exactly, but is biased where both genes' rows changed. That
+    from the groups' own rows is free of this bias, but chance alone makes it large where a few samples
+    decide a regression. So the second counts in full only as far as the first confirms it. Beyond that it is
+    discounted, and the more so the heavier the tails of the two genes' residuals.
     """
-    fisher = [np.arctanh(np.clip(group.partial_correlation, -0.999, 0.999)) for group in groups]
-    pooled = np.arctanh(np.average(np.tanh(fisher), axis=0, weights=[group.n for group in groups]))
-    floor = np.zeros(len(pooled))
-    for group, own in zip(groups, fisher, strict=True):
-        freedom = group.freedom - 2
-        moved = np.clip(pooled, own - 4 / np.sqrt(freedom), own + 4 / np.sqrt(freedom))
-        floor += group.tails / np.cosh(np.minimum(np.abs(own), np.abs(moved))) ** 4 / freedom
-    return floor
+    left, right = sides = FittedGenes.joined(rows), FittedGenes.joined(columns)
+    genes = left.genes, right.genes
+    common = TileMoments(tile, design, (left.common, right.common), genes)
+    own = TileMoments(tile, design, (left.own, right.own), genes)
+    j, k = common.places
+    # A partial correlation is the same in any units.
+    scales = [[side.scales[g] for side in sides] if target.depends_on_scale else None for g in (0, 1)]
+    blind = [common.in_group(g, scales[g]) for g in (0, 1)]
+    estimates, variances = zip(*(own.in_group(g, scales[g]) for g in (0, 1)), strict=True)
+    inflation = left.held_out_ratios[:, j] * right.held_out_ratios[:, k]
+    change, se = estimates[1] - estimates[0], np.sqrt((inflation * variances).sum(0))
+
+    size = np.abs(change) / se
+    discount = unconfirmed_discount * np.sqrt(left.common.kurtosis[j] * right.common.kurtosis[k])
+    strength = np.clip(np.sign(change) * common.contrast(*blind), size / discount, size)
+    se *= np.divide(size, strength, out=np.ones(len(se)), where=strength > 0)
+
+    roots = [1.0 if scale is None else own.root_diagonals(g, scale) for g, scale in enumerate(scales)]
+    sign = -1 if target.depends_on_scale else 1
+    partial = (
+        np.clip(sign * estimate / root, -1, 1) for estimate, root in zip(estimates, roots, strict=True)
+    )
+    return TileEstimates(
+        delta=design.signs[1] * change,
+        se=se,
+        scores=own.scores(roots),
+        score_norm=np.ones(len(se)),
+        reason=(left.explained[j] | right.explained[k]).astype(np.uint8),
+        extras=dict(zip(map(target.column, design.labels), partial, strict=True)),
+        relabelling=Relabelling(strength, common.relabelled, *_pooled_z(common, blind)),
+    )
 
 
-def _correlation_scores(
-    tile: Tile, places: tuple[np.ndarray, np.ndarray], groups: list[DebiasedPrecision]
-) -> _Scores:
-    """u w + p u² + q w² for standardized residuals u and w: the last terms are the error in their scales."""
-    xp, parts = tile.xp, []
-    for group in groups:
-        u, w = (own / root[:, None] for own, root in zip(group.residuals, group.roots, strict=True))
-        asymmetry, correlation = (group.v_jk - group.v_kj) / group.unit, group.product / group.unit
-        p, q = (xp.asarray((s * asymmetry - correlation)[:, None] / 2, dtype=xp.float32) for s in (1, -1))
-        parts.append((Ends(xp, (u, w), places), p, q, group.sign / group.n))
+def _pooled_z(
+    common: TileMoments, groups: list[tuple[np.ndarray, np.ndarray]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The evidence for a connection in both groups together, without the labels and with caution.
 
-    def scores(strip: Strip) -> Any:
-        terms = []
-        for ends, p, q, weight in parts:
-            u, w = ends.at(strip.pairs)
-            terms.append((u * (w + p[strip.pairs, :] * u) + q[strip.pairs, :] * w * w) * weight)
-        return xp.concat(terms, axis=1)
-
-    return scores
+    If the groups' estimates have unequal variances a sample, only their mean by inverse variances is
+    unrelated to their difference. The cautious z is no larger than that mean's.
+    """
+    estimate, variance = common.in_group(2)
+    blind = np.abs(estimate) / np.sqrt(variance)
+    unrelated = sum(own / spread for own, spread in groups) / np.sqrt(sum(1 / spread for _, spread in groups))
+    return blind, np.minimum(blind, np.abs(unrelated))

@@ -1,11 +1,12 @@
 """The default estimator: common regressions from all samples, and departures from them by repeated splits.
 
-The common rows never see the group labels, so under "no change" the estimate has mean zero however
-poor they are. Only the departures use the labels, and they are learned on other samples than they
+The common rows never see the group labels, so relabelling the samples calibrates their statistic exactly,
+however poor they are. Only the departures use the labels, and they are learned on other samples than they
 are applied to. docs/methods.md has the reasoning.
 """
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,19 +14,23 @@ from scipy.sparse import csr_array
 
 from dask_diffhub.compute.tasks import Tasks
 from dask_diffhub.errors import InputError
-from dask_diffhub.estimators.base import LARGE_GENES, Estimator, Fit, FitSummary, Problem
+from dask_diffhub.estimators.base import Estimator, Fit, FitSummary, Problem
+from dask_diffhub.estimators.batches import batches_of_tile, gene_batches
 from dask_diffhub.estimators.citations import ZHOU_TAN_LU
-from dask_diffhub.estimators.default.changes import REASONS, residual_fit
+from dask_diffhub.estimators.default.changes import REASONS, FittedGenes, estimate_tile
 from dask_diffhub.estimators.default.common_rows import common_rows, default_tolerance
 from dask_diffhub.estimators.default.departures import CommonFit, Training, departures
-from dask_diffhub.estimators.default.rows import FittedBatch, Rows, gene_batches
 from dask_diffhub.estimators.default.tuning import Tuning
-from dask_diffhub.groups import Group
+from dask_diffhub.estimators.moments import formulas
+from dask_diffhub.estimators.moments.genes import PooledGenes, scaled
+from dask_diffhub.estimators.moments.pairs import Design
+from dask_diffhub.groups import Group, robust_centre, scales
 from dask_diffhub.inference.scores import block_membership
 from dask_diffhub.targets import PARTIAL_CORRELATION, PRECISION
 
 # A residual variance below this share of the gene's variance is rounding error.
 _EXPLAINED = 1e-10
+_STATISTICS = {PRECISION: formulas.PRECISION, PARTIAL_CORRELATION: formulas.PARTIAL_CORRELATION}
 
 
 @dataclass(frozen=True)
@@ -33,10 +38,12 @@ class Repeated(Estimator):
     constants: Tuning = Tuning()  # noqa: RUF009 (it is frozen)
 
     name = "repeated"
+    version = 2
     description = "a debiased estimator over repeated sample splits, which builds on Zhou, Tan and Lu"
     citations = (ZHOU_TAN_LU,)
     targets = (PRECISION, PARTIAL_CORRELATION)
     options = ("lam", "lam_v", "repeats")
+    null_distribution = "relabellings"
     reasons = REASONS
 
     @property
@@ -64,7 +71,9 @@ class Repeated(Estimator):
             for genes in batches
         ]
         summary = FitSummary({"repeats": len(samples.folds), "folds": tuning.folds, "lam_v": lam_v})
-        return residual_fit(problem, batches, fitted, summary, guards=tuning)
+        design = Design.of(problem, _STATISTICS[problem.target], samples.groups)
+        estimate = partial(estimate_tile, design, problem.target, tuning.unconfirmed_discount)
+        return Fit(estimate, batches_of_tile(batches, fitted), summary, weighted=True)
 
 
 @dataclass(frozen=True)
@@ -78,22 +87,25 @@ class _Samples:
     sample_weights: list[float]
     # The fold of each sample in each repeat.
     folds: np.ndarray
+    # Whether the transform fixed each gene's variance in each group, which every relabelling must do again.
+    standardized: bool
 
     @classmethod
     def of(cls, problem: Problem, tuning: Tuning) -> "_Samples":
         settings, values = problem.settings, [group.values for group in problem.groups]
-        scales = _scales(values, not problem.target.depends_on_scale, tuning.plain_scale_ratio)
-        kept = np.float64 if problem.d <= LARGE_GENES else np.float32
+        units = (
+            scales(values, tuning.plain_scale_ratio)
+            if problem.target.depends_on_scale
+            else _own_scales(values)
+        )
         return cls(
-            [
-                np.divide(own.T, scale[:, None], out=np.empty(own.T.shape, kept))
-                for own, scale in zip(values, scales, strict=True)
-            ],
-            scales,
+            scaled(values, units),
+            units,
             list(map(_sample_weight, problem.groups, problem.blocks_by_group)),
             folds(
                 settings.seed, settings.repeats or tuning.repeats, tuning.folds, problem.sizes, problem.blocks
             ),
+            problem.target.depends_on_scale and settings.transform == "rank",
         )
 
     @property
@@ -126,18 +138,17 @@ def _sample_weight(group: Group, blocks: np.ndarray | None) -> float:
     return free / max(1.0, float(np.mean(within_blocks / np.maximum((squares**2).sum(0), 1e-300))))
 
 
-def _scales(groups: list[np.ndarray], separate: bool, plain_ratio: float) -> list[np.ndarray]:
-    """Each gene's unit in each group: the pooled standard deviation, unless the two plainly differ."""
-    squares = [values**2 for values in groups]
-    variances = [own.mean(0) for own in squares]
-    pooled = np.average(variances, axis=0, weights=list(map(len, groups)))
-    noise = sum(np.maximum((s / v).var(0), 2) / len(s) for s, v in zip(squares, variances, strict=True))
-    gap = np.abs(np.log(variances[0] / variances[1]))
-    own = separate | (gap > np.maximum(2 * np.log(plain_ratio), 4 * np.sqrt(noise)))
-    return [np.sqrt(np.where(own, variance, pooled)) for variance in variances]
+def _own_scales(groups: list[np.ndarray]) -> list[np.ndarray]:
+    """Each gene's unit in each group, such that a change of its scale leaves no trace at all.
+
+    The groups are matched by a spread that an outlier hardly moves, and the pooled variance is then 1.
+    """
+    spreads = [np.sqrt(np.abs(values - robust_centre(values))).mean(0) ** 2 for values in groups]
+    squares = sum((values**2).sum(0) / own**2 for values, own in zip(groups, spreads, strict=True))
+    return [own * np.sqrt(squares / sum(map(len, groups))) for own in spreads]
 
 
-def _fit_rows(samples: _Samples, genes: np.ndarray, lam_v: float, tuning: Tuning) -> FittedBatch:
+def _fit_rows(samples: _Samples, genes: np.ndarray, lam_v: float, tuning: Tuning) -> FittedGenes:
     common = common_rows(np.hstack(samples.groups, dtype=float), genes, lam_v, samples.effective_size, tuning)
     groups = [
         CommonFit(np.asarray(values, float), common, genes, weight)
@@ -151,35 +162,34 @@ def _fit_rows(samples: _Samples, genes: np.ndarray, lam_v: float, tuning: Tuning
             found = departures(first, second, tuning)
             for average, training, departure in zip(averages, (first, second), found, strict=True):
                 average.add(departure, training.held_out, 1 / len(samples.folds))
-    rows, explained = zip(
-        *(
-            average.rows(genes, scale, tuning)
-            for average, scale in zip(averages, samples.scales, strict=True)
-        ),
-        strict=True,
+    own, for_variance = (
+        [average.residuals(share) for average in averages]
+        for share in (tuning.in_sample_share, tuning.in_sample_share_for_variance)
     )
-    return FittedBatch(genes, np.any(explained, axis=0), list(rows))
+    variances, held_out_variances = (np.array([(r**2).mean(1) for r in each]) for each in (own, for_variance))
+    themselves = [values[genes] for values in samples.groups] if samples.standardized else None
+    pooled = PooledGenes.of([group.residuals for group in groups], samples.groups, [common], themselves)
+    return FittedGenes(
+        genes=genes,
+        explained=(variances < _EXPLAINED).any(0),
+        common=pooled,
+        own=PooledGenes.of(own, samples.groups, [average.rows for average in averages], themselves),
+        scales=np.array([scale[genes] for scale in samples.scales]),
+        held_out_ratios=np.maximum(held_out_variances, _EXPLAINED) / np.maximum(variances, _EXPLAINED),
+    )
 
 
 class _Average:
     """One group's rows averaged over folds and repeats, and each sample's residuals when held out."""
 
     def __init__(self, group: CommonFit, common: csr_array) -> None:
-        self._data, self._rows, self._held_out = group.data, common, group.residuals.copy()
+        self._data, self.rows, self._held_out = group.data, common, group.residuals.copy()
 
     def add(self, departure: csr_array, samples: np.ndarray, weight: float) -> None:
         if departure.nnz:
             self._held_out[:, samples] -= weight * (departure @ self._data)[:, samples]
-            self._rows = self._rows - departure * (weight * len(samples) / self._data.shape[1])
+            self.rows = self.rows - departure * (weight * len(samples) / self._data.shape[1])
 
-    def rows(self, genes: np.ndarray, scale: np.ndarray, tuning: Tuning) -> tuple[Rows, np.ndarray]:
-        """Rows of V, scaled by the residual variance, and which genes have none left."""
-        in_sample = self._rows @ self._data - self._held_out
-        residuals = self._held_out + tuning.in_sample_share * in_sample
-        variance = (residuals**2).mean(1)
-        explained = variance < _EXPLAINED
-        residuals[explained], variance[explained] = 1, 1
-        factor = (1 / variance / scale[genes])[:, None]
-        v = csr_array(self._rows.multiply(factor).multiply(1 / scale))
-        for_variance = residuals + (tuning.in_sample_share_for_variance - tuning.in_sample_share) * in_sample
-        return Rows.of(v, residuals * factor, for_variance * factor), explained
+    def residuals(self, in_sample_share: float) -> np.ndarray:
+        """Those of the held-out samples, moved by this share towards those of the average rows."""
+        return self._held_out + in_sample_share * (self.rows @ self._data - self._held_out)

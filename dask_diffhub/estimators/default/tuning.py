@@ -31,9 +31,5 @@ class Tuning:
     # The variance of a changed coefficient's t, beyond that of chance, is taken to be at least this.
     spread_of_changes: float = 9.0
 
-    # A sample's radius is capped, since one wild sample should not silence the pairs that it does not touch.
-    largest_radius: float = 12.0
-    # About the inflation that normal data gives with few genes, where a gene is a part of its own radius.
-    chance_inflation: float = 0.1
-    # A squared residual is wild beyond five standard deviations.
-    wild_square: float = 25
+    # Where the common rows do not confirm a pair's z, it is divided by this, and by more for heavy tails.
+    unconfirmed_discount: float = 1.1

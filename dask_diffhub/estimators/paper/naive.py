@@ -9,9 +9,9 @@ import numpy as np
 
 from dask_diffhub.compute.tasks import Tasks
 from dask_diffhub.estimators.base import Estimator, Fit, FitSummary, Problem
-from dask_diffhub.estimators.default.changes import REASONS, residual_fit
-from dask_diffhub.estimators.default.rows import FittedBatch, Rows, gene_batches
+from dask_diffhub.estimators.batches import batches_of_tile, gene_batches
 from dask_diffhub.estimators.paper import tolerances
+from dask_diffhub.estimators.paper.debiased import Rows, estimate_tile
 from dask_diffhub.estimators.paper.programs import clime_rows, common_variance
 from dask_diffhub.settings import Settings
 from dask_diffhub.solvers.gram import gram_of
@@ -21,7 +21,6 @@ class Naive(Estimator):
     name = "naive"
     description = "the difference of two separately debiased precision matrices"
     options = ("lam_v",)
-    reasons = REASONS
 
     @property
     def tuning(self) -> dict[str, Any]:
@@ -41,11 +40,14 @@ class Naive(Estimator):
             for genes in batches
         ]
         summary = tasks.add("describe-rows", partial(_summary, problem.names), lam_v, fitted)
-        return residual_fit(problem, batches, fitted, summary)
+        lost_freedom = {group.label: group.lost_freedom for group in problem.groups}
+        return Fit(
+            partial(estimate_tile, lost_freedom, problem.blocks), batches_of_tile(batches, fitted), summary
+        )
 
 
 @dataclass(frozen=True)
-class _ClimeBatch(FittedBatch):
+class _ClimeBatch(Rows):
     # For each group, the tolerance at which each row was solved.
     lam_v: list[np.ndarray]
 
@@ -68,13 +70,13 @@ def _choose_lam_v(
 def _fit_rows(
     groups: list[np.ndarray], genes: np.ndarray, lam_v: list[float], variance: float
 ) -> _ClimeBatch:
-    rows, used = [], []
+    rows, residuals, used = [], [], []
     for values, tolerance in zip(groups, lam_v, strict=True):
         found = clime_rows(gram_of(values), genes, len(values), values.shape[1], tolerance)
-        residuals = found.v @ values / np.sqrt(variance)
-        rows.append(Rows.of(found.v / variance, residuals, residuals))
+        rows.append(found.v / variance)
+        residuals.append(found.v @ values / np.sqrt(variance))
         used.append(found.lam_v)
-    return _ClimeBatch(genes, np.zeros(len(genes), bool), rows, used)
+    return _ClimeBatch(genes, rows, residuals, used)
 
 
 def _summary(names: list[str], lam_v: list[float], batches: Iterable[_ClimeBatch]) -> FitSummary:

@@ -1,0 +1,87 @@
+"""Changes of plain correlation, calibrated by relabelling."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dask_diffhub.compute.tasks import Tasks
+from dask_diffhub.estimators.base import Estimator, Fit, Problem
+from dask_diffhub.estimators.batches import batches_of_tile, gene_batches
+from dask_diffhub.estimators.moments import formulas
+from dask_diffhub.estimators.moments.genes import PooledGenes, scaled
+from dask_diffhub.estimators.moments.pairs import Design, TileMoments
+from dask_diffhub.groups import scales
+from dask_diffhub.inference.tiles import Relabelling, Tile, TileEstimates
+from dask_diffhub.targets import CORRELATION
+
+# With equal groups, relabelled statistics are correlated just as the observed ones are, and a bootstrap
+# would add nothing. Sizes within this ratio count as equal.
+_EQUAL_SIZES = 1.1
+# Under this kurtosis, which normal data hardly ever reach, a gene is standardized within each group.
+_LIGHT_KURTOSIS = 8
+
+
+class Pearson(Estimator):
+    name = "pearson"
+    description = "the difference of the groups' correlations, tested on Fisher's scale"
+    targets = (CORRELATION,)
+    null_distribution = "relabellings"
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        return {"equal_sizes": _EQUAL_SIZES, "light_kurtosis": _LIGHT_KURTOSIS}
+
+    def fit(self, problem: Problem, tasks: Tasks) -> Fit:
+        groups = [group.values for group in problem.groups]
+        data, batches = scaled(groups, scales(groups, light_kurtosis=_LIGHT_KURTOSIS)), gene_batches(problem)
+        shared = tasks.share("samples", data)
+        pooled = [tasks.add(f"rows-{genes[0]}", _pool, shared, genes, large=True) for genes in batches]
+        return Fit(
+            partial(_estimate, Design.of(problem, formulas.CORRELATION, data)),
+            batches_of_tile(batches, pooled),
+            bootstraps_genes=problem.sizes[0] > _EQUAL_SIZES * problem.sizes[1],
+        )
+
+
+@dataclass(frozen=True)
+class _Batch:
+    genes: np.ndarray
+    pooled: PooledGenes
+
+
+def _pool(data: list[np.ndarray], genes: np.ndarray) -> _Batch:
+    return _Batch(genes, PooledGenes.of([group[genes] for group in data], data, []))
+
+
+def _estimate(design: Design, tile: Tile, rows: Iterable[_Batch], columns: Iterable[_Batch]) -> TileEstimates:
+    sides = [list(rows), list(columns)]
+    genes = [np.concatenate([batch.genes for batch in side]) for side in sides]
+    moments = TileMoments(tile, design, [PooledGenes.joined(b.pooled for b in side) for side in sides], genes)
+    groups = moments.in_group(0), moments.in_group(1)
+    strength = np.abs(moments.contrast(*groups))
+    return TileEstimates(
+        delta=design.signs[1] * (groups[1][0] - groups[0][0]),
+        se=_standard_error(*groups),
+        scores=moments.scores(),
+        score_norm=np.ones(len(strength)),
+        extras={CORRELATION.column(label): own[0] for label, own in zip(design.labels, groups, strict=True)},
+        relabelling=Relabelling(strength, moments.relabelled),
+    )
+
+
+def _standard_error(
+    first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray]
+) -> np.ndarray:
+    """From each group's correlation and the variance of its Fisher's z.
+
+    The delta method suits large changes, but understates the error of a correlation that is large by
+    chance. So the error is at least the one that makes Δ / se equal to Fisher's statistic.
+    """
+    (a, variance_a), (b, variance_b) = first, second
+    by_delta_method = (1 - a * a) ** 2 * variance_a + (1 - b * b) ** 2 * variance_b
+    gap = np.arctanh(b) - np.arctanh(a)
+    slope = np.divide(b - a, gap, out=1 - a * b, where=np.abs(gap) > 1e-6)
+    return np.sqrt(np.maximum(by_delta_method, slope * slope * (variance_a + variance_b)))

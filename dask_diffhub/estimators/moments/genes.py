@@ -1,0 +1,125 @@
+"""Each gene's values in both groups, pooled so that any sample can stand in for any other."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from dask_diffhub.estimators.base import LARGE_GENES
+from dask_diffhub.estimators.moments.formulas import Gene
+from dask_diffhub.groups import aligned
+
+# A square is wild beyond five standard deviations, as judged without the largest hundredth of the values.
+WILD_SQUARE = 25
+# A variance below this share of the one that it was taken from is rounding error.
+_ROUNDING = 1e-10
+# The least variance of a gene within a relabelled group, where ties could leave none.
+_LEAST_VARIANCE = 1e-6
+
+
+def scaled(groups: Sequence[np.ndarray], scales: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Each group's genes × samples in these units, for all tasks of a fit to read."""
+    kept = np.float64 if len(scales[0]) <= LARGE_GENES else np.float32
+    pairs = zip(groups, scales, strict=True)
+    return [np.divide(own.T, scale[:, None], out=np.empty(own.T.shape, kept)) for own, scale in pairs]
+
+
+def radii(groups: Sequence[np.ndarray]) -> np.ndarray:
+    """Each sample's mean squared standardized value, from each group's genes × samples."""
+    total = np.zeros(sum(group.shape[1] for group in groups))
+    # A few genes at a time, to spare copies of all the data.
+    for start in range(0, len(groups[0]), 1024):
+        squares = _pooled([group[start : start + 1024] for group in groups]) ** 2
+        total += (1 / squares.mean(1)) @ squares
+    return total / len(groups[0])
+
+
+def _pooled(groups: Sequence[np.ndarray]) -> np.ndarray:
+    """Every labelling makes up for its own mean, so what was added for that of the groups is taken off."""
+    return aligned([group.T * np.sqrt(1 - 1 / group.shape[1]) for group in groups]).T.astype(float, order="C")
+
+
+@dataclass(frozen=True)
+class PooledGenes:
+    """The residuals of some genes, or the genes themselves, in both groups."""
+
+    # Genes × samples with mean 0 and variance 1, and the standard deviations that they were divided by.
+    values: np.ndarray
+    sd: np.ndarray
+    # How much more the squares would fall on samples of large radius if the data were normal.
+    normal_tails: np.ndarray
+    # The rows (1, −β) that gave the residuals: one matrix for both groups, one for each, or none.
+    rows: list[csr_array]
+    # The genes themselves, if Θ is wanted for genes of variance 1 in each group.
+    standardized_by: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls,
+        residuals: Sequence[np.ndarray],
+        data: Sequence[np.ndarray],
+        rows: list[csr_array],
+        standardized_by: Sequence[np.ndarray] | None = None,
+    ) -> "PooledGenes":
+        """Each argument has an array for each group, with genes in rows. `data` has unit variances."""
+        values = _pooled(residuals)
+        sd = np.maximum(values.std(1), np.sqrt(_ROUNDING))
+        values /= sd[:, None]
+        parts = np.split(values.astype(data[0].dtype, copy=False), [data[0].shape[1]], axis=1)
+        correlations = sum(part @ group.T for part, group in zip(parts, data, strict=True)) / values.shape[1]
+        normal_tails = 1 + 2 * np.mean(np.square(correlations), axis=1, dtype=float)
+        return cls(
+            values, sd, normal_tails, rows, None if standardized_by is None else _pooled(standardized_by)
+        )
+
+    @classmethod
+    def joined(cls, batches: Iterable["PooledGenes"]) -> "PooledGenes":
+        parts = list(batches)
+        if len(parts) == 1:
+            return parts[0]
+        standardized_by = [part.standardized_by for part in parts if part.standardized_by is not None]
+        return cls(
+            np.concatenate([part.values for part in parts]),
+            np.concatenate([part.sd for part in parts]),
+            np.concatenate([part.normal_tails for part in parts]),
+            [vstack(rows, "csr") for rows in zip(*(part.rows for part in parts), strict=True)],
+            np.concatenate(standardized_by) if standardized_by else None,
+        )
+
+    @property
+    def kurtosis(self) -> np.ndarray:
+        """Over that of normal data, and at least 1."""
+        return np.maximum(np.mean(np.square(self.values**2), axis=1) / 3, 1)
+
+    def in_groups(self, members: np.ndarray, radii: np.ndarray) -> Gene:
+        """Genes × groups, for any groups of the samples. `members` is samples × groups, zeros and ones."""
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            return values.astype(members.dtype, copy=False) @ members / n
+
+        def variance(centre: np.ndarray, mean_square: np.ndarray) -> np.ndarray:
+            return np.maximum(mean_square - centre**2, _LEAST_VARIANCE) * (n / (n - 1))
+
+        n, squares = members.sum(0), self.values**2
+        centre, mean_square = mean(self.values), np.maximum(mean(squares), _LEAST_VARIANCE)
+        # One pair's fourth moment is too noisy to show heavy tails. Samples that are large in many genes do.
+        tails = mean(squares * radii) / mean_square / mean(radii) / self.normal_tails[:, None].astype(n.dtype)
+
+        ordinary = squares.shape[1] - 1 - squares.shape[1] // 100
+        usual = np.partition(squares, ordinary)[:, :ordinary].mean(1, keepdims=True)
+        excess, wild = np.maximum(squares - WILD_SQUARE * usual, 0), np.zeros_like(centre)
+        if len(some := np.flatnonzero(excess.any(1))):
+            tame = np.maximum(mean((squares - excess)[some]), _LEAST_VARIANCE)
+            wild[some] = np.sqrt(mean(excess[some] ** 2) / n) / tame
+
+        own = self.standardized_by
+        unit = np.ones_like(centre) if own is None else np.sqrt(variance(mean(own), mean(own**2)))
+        return Gene(
+            centre,
+            mean_square,
+            variance(centre, mean_square) ** -0.5,
+            np.sqrt(np.maximum(tails, 1)),
+            wild,
+            unit,
+        )

@@ -1,0 +1,63 @@
+"""The tasks that test an estimator's tiles: a survey, the tiles themselves, and their reduction."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from dask_diffhub.compute.tasks import Pending, Tasks
+from dask_diffhub.inference.evaluation import (
+    MOST_CANDIDATES,
+    Draws,
+    Estimate,
+    Survey,
+    Testing,
+    evaluate_tile,
+    survey_tile,
+)
+from dask_diffhub.inference.reduction import reduce_run
+from dask_diffhub.inference.tiles import Tile
+
+
+def add_survey(
+    tasks: Tasks,
+    tiles: list[Tile],
+    estimate: Estimate,
+    inputs: Callable[[Tile], tuple[Any, ...]],
+    testing: Testing,
+    weighted: bool,
+) -> Pending:
+    """A first look at all estimates, if the weights or the length of the table of edges depend on one."""
+    if len(tiles) == 1:
+        return None
+    if not weighted and testing.pairs <= MOST_CANDIDATES:
+        return Survey()
+    parts = [
+        tasks.add(f"survey-{tile.name}", survey_tile, tile, testing, estimate, *inputs(tile))
+        for tile in tiles
+    ]
+    return tasks.add("survey-all", Survey.merged, parts)
+
+
+def add_tiles(
+    tasks: Tasks,
+    tiles: list[Tile],
+    estimate: Estimate,
+    inputs: Callable[[Tile], tuple[Any, ...]],
+    testing: Testing,
+    survey: Pending,
+    draws: Draws | None,
+) -> list[Pending]:
+    """Returns the tasks that give the `RunSummary` of each run of genes."""
+    shared = None if draws is None else tasks.share("draws", draws)
+    touching: defaultdict[range, tuple[list[Pending], list[Pending]]] = defaultdict(lambda: ([], []))
+    for tile in tiles:
+        arguments = tile, testing, survey, shared, estimate, *inputs(tile)
+        summary = tasks.add_tile(f"tile-{tile.name}", evaluate_tile, *arguments)
+        touching[tile.rows][0].append(summary)
+        if draws is not None:
+            touching[tile.columns][1].append(summary)
+    count = 0 if draws is None else draws.null.draws
+    return [
+        tasks.add(f"panel-{genes.start}", reduce_run, genes, count, *touching[genes], large=True)
+        for genes in sorted(touching, key=lambda genes: genes.start)
+    ]
