@@ -26,6 +26,7 @@ _HOMES = {
     "hub_test": "inference.nodes",
     "hubs": "inference.nodes",
     "infer": "analysis.infer",
+    "modules": "inference.modules",
     "open_comparison": "comparison.answer",
     "open_cube": "simulation.simulate",
     "open_result": "analysis.result",
@@ -34,6 +35,7 @@ _HOMES = {
     "plot": "report.figures",
     "read": "data.read",
     "read_edges": "comparison.chosen_edges",
+    "read_gene_sets": "data.gene_sets",
     "replay": "simulation.replicate",
     "sample_size": "simulation.planner",
     "save_result": "analysis.result",
@@ -53,11 +55,13 @@ if TYPE_CHECKING:
     from dask_diffhub.comparison.chosen_edges import read_edges
     from dask_diffhub.comparison.compare import compare, plan_comparison
     from dask_diffhub.compute.clusters import connect
+    from dask_diffhub.data.gene_sets import read_gene_sets
     from dask_diffhub.data.read import read
     from dask_diffhub.estimators.base import Estimator
     from dask_diffhub.estimators.groupwise import GroupwiseEstimator
     from dask_diffhub.inference.edges import edges
     from dask_diffhub.inference.graph import graph_bounds
+    from dask_diffhub.inference.modules import modules
     from dask_diffhub.inference.nodes import global_test, hub_test, hubs
     from dask_diffhub.inference.sets import set_test
     from dask_diffhub.plain_attributes import attributes
@@ -93,6 +97,7 @@ __all__ = [
     "hub_test",
     "hubs",
     "infer",
+    "modules",
     "open_comparison",
     "open_cube",
     "open_result",
@@ -101,6 +106,7 @@ __all__ = [
     "plot",
     "read",
     "read_edges",
+    "read_gene_sets",
     "replay",
     "sample_size",
     "save_result",

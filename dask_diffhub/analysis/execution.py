@@ -134,7 +134,8 @@ def _is_tidy(location: Location, keep_work: bool) -> bool:
 
 def _sizes(analysis: Analysis) -> Plan:
     scope = analysis.scope
-    set_sizes = () if scope.sets is None else tuple(np.bincount(scope.sets.indices).tolist())
+    sets = scope.tested_sets
+    set_sizes = () if sets is None else tuple(np.bincount(sets.indices).tolist())
     return Plan(scope.d, analysis.study.sizes["sample"], analysis.settings.draws, scope.count, set_sizes)
 
 

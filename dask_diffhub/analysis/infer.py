@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import xarray as xr
@@ -19,10 +20,12 @@ from dask_diffhub.estimators.base import Estimator
 from dask_diffhub.estimators.registry import estimator_for
 from dask_diffhub.inference.devices import gpu_problem
 from dask_diffhub.preprocessing.annotations import with_complete_samples
+from dask_diffhub.preprocessing.modules import find_modules
 from dask_diffhub.preprocessing.prepare import prepare
 from dask_diffhub.preprocessing.screening import refuse_binary
 from dask_diffhub.preprocessing.warning import warn_about
 from dask_diffhub.settings import DEVICES, NAME_PREFIX, Penalty, Settings, require_choice, settings_from
+from dask_diffhub.targets import CORRELATION
 
 if TYPE_CHECKING:
     from dask_diffhub.analysis.forecast import Forecast
@@ -281,6 +284,8 @@ def _analysis(
         raise InputError("gene_sets need the bootstrap, so draws cannot be 0.")
     prepared = prepare(study, settings)
     scope = choose_scope(prepared.nodes, prepared.left_out, edges, gene_sets)
+    if settings.target == CORRELATION.name and settings.draws:
+        scope = replace(scope, modules=find_modules(group.values for group in prepared.groups))
     return Analysis(study, settings, prepared, scope, device)
 
 

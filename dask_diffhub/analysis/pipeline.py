@@ -88,7 +88,11 @@ def build(analysis: Analysis, tasks: Tasks, side: int) -> Pending:
     """
     scope, testing, problem = analysis.scope, analysis.testing, analysis.problem(side)
     fit = analysis.estimator.fit(problem, tasks)
-    draws = Draws(_null_distribution(analysis, problem, fit), scope.sets) if analysis.settings.draws else None
+    draws = (
+        Draws(_null_distribution(analysis, problem, fit), scope.tested_sets)
+        if analysis.settings.draws
+        else None
+    )
     work = tasks, scope.tiles(side), fit.estimate, fit.inputs, testing
     survey = add_survey(*work, weighted=fit.weighted and draws is not None)
     runs = add_tiles(*work, survey, draws)

@@ -78,7 +78,7 @@ def _fingerprint(analysis: Analysis, of_input: str) -> str:
     scope = analysis.scope
     described = [of_input, analysis.settings.options(), scope.set_names, analysis.estimator.identity()]
     pairs = [] if scope.pairs is None else [scope.pairs]
-    sets = [] if scope.sets is None else [scope.sets.indices, scope.sets.indptr]
+    sets = [] if scope.tested_sets is None else [scope.tested_sets.indices, scope.tested_sets.indptr]
     # The release stands for the steps that all estimators share.
     return _digest([*described, __version__], *(array.astype(np.int64) for array in pairs + sets))
 

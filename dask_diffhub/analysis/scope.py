@@ -1,13 +1,14 @@
-"""What is tested: the pairs, cut into tiles, and the gene sets."""
+"""What is tested: the pairs, cut into tiles, the gene sets and the modules."""
 
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from dask_diffhub.data.gene_sets import read_gene_sets
 from dask_diffhub.errors import InputError, counted, listed
@@ -25,6 +26,8 @@ class Scope:
     # Genes × sets.
     sets: csr_array | None
     notes: list[str]
+    # Each gene's module, from 1, or 0 for none. None where modules are not tested.
+    modules: np.ndarray | None = None
 
     @property
     def degrees(self) -> np.ndarray:
@@ -37,10 +40,25 @@ class Scope:
     def count(self) -> int:
         return int(self.degrees.sum()) // 2
 
+    @cached_property
+    def module_members(self) -> csr_array | None:
+        """Genes × modules, if there are any."""
+        if self.modules is None or not self.modules.any():
+            return None
+        genes = np.flatnonzero(self.modules)
+        shape = self.d, self.modules.max()
+        return csr_array((np.ones(len(genes), bool), (genes, self.modules[genes] - 1)), shape)
+
+    @cached_property
+    def tested_sets(self) -> csr_array | None:
+        """Genes × sets: the user's, and then the modules, which are tested in the same way."""
+        families = [members for members in (self.sets, self.module_members) if members is not None]
+        return hstack(families, "csr") if families else None
+
     @property
     def set_families(self) -> np.ndarray:
-        """The number of each set's family. Each family has an error rate of its own."""
-        return np.zeros(len(self.set_names), int)
+        """The number of each tested set's family. Each family has an error rate of its own."""
+        return np.repeat([0, 1], [len(self.set_names), 0 if self.modules is None else self.modules.max()])
 
     def gene_ranges(self, side: int) -> list[range]:
         """The genes in runs of `side`. A tile has its rows in one run and its columns in one."""

@@ -34,6 +34,7 @@ _BY_DIMENSIONS: dict[tuple[str, ...], dict[str, str]] = {
     ("node",): {
         "p_node": "Family-wise p-value for: none of the gene's edges changed",
         "node_score": "The gene's summed excess of |z| over 1, standardized by the bootstrap",
+        "node_module": "The number of the gene's module, or 0 if it is in none",
         "variance_ratio": "The gene's variance in Y over its variance in X",
         "mean_x": "The gene's mean in X, of the values as they were given",
         "mean_y": "Its mean in Y",
@@ -52,6 +53,13 @@ _BY_DIMENSIONS: dict[tuple[str, ...], dict[str, str]] = {
         "set_pairs": "Pairs within the set that were tested",
         "set_p_value": "P-value of the set alone",
         "set_p_fwer": "Family-wise p-value of the set",
+    },
+    ("module",): {
+        "module_pairs": "Pairs within the module that were tested",
+        "module_p_value": "P-value of the module alone",
+        "module_p_fwer": "Family-wise p-value of the module",
+        "module_best_set": "Position of the gene set that is most like the module, or -1",
+        "module_shared_genes": "Genes that the module shares with that set",
     },
     ("sample",): {"sample_in_y": "Whether the sample is one of Y's"},
     ("sample", "node"): {"expression": "The values as analysed: transformed, centred and adjusted"},

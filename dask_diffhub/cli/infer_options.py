@@ -31,10 +31,7 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "family": ("ising is for binary data.  [default: gaussian]", _choice("family")),
     "method": ("Another estimator than the family's default.", _choice("method")),
-    "target": (
-        "What is compared.",
-        {**_choice("target"), "default": "precision", "show_default": True},
-    ),
+    "target": ("What is compared.  [default: precision, and in `run` correlation too]", _choice("target")),
     "covariates": ("Annotations to regress out within each group.", _COLUMNS),
     "categorical": ("Covariates that are to enter as categories.", _COLUMNS),
     "continuous": ("Covariates that are to enter as straight lines.", _COLUMNS),

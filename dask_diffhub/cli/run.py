@@ -37,12 +37,15 @@ def run(**values: Any) -> None:
     """Find the edges that differ between two groups of samples in DATA, and the hubs of the change.
 
     DATA is one table, or two with a group in each. Prints the verdict, and writes report.html, edges.csv,
-    hubs.csv, network.graphml and result.zarr. The same command again resumes an interrupted run.
+    hubs.csv, network.graphml and result.zarr for the direct edges. The same files for plain correlations, and
+    modules.csv, go into the folder coexpression. The same command again resumes an interrupted run.
     """
-    passed_on = ("out", "by", "gene_sets", "overwrite", "keep_work", "workers", "device")
+    passed_on = ("out", "by", "overwrite", "keep_work", "workers", "device")
     options = infer_arguments(values) | {name: values[name] for name in passed_on}
     if values["edges"] is not None:
         options["edges"] = dh.read_edges(values["edges"], values["encoding"])
+    if values["gene_sets"] is not None:
+        options["gene_sets"] = dh.read_gene_sets(values["gene_sets"], values["encoding"])
     study = read_study(values, annotations=named_annotations(values), by=values["by"])
     with dh.connect(values["scheduler"]) as client:
         if values["dry_run"]:

@@ -16,6 +16,9 @@ from dask_diffhub.report.folder import STORE, Folder
 from dask_diffhub.report.strata import Strata
 from dask_diffhub.report.verdict import story_verdict
 
+# An overwriting run that was cut off between its two targets leaves results that differ in one of these.
+_SHARED_BY_TARGETS = ("input_digest", "transform", "covariates", "components", "blocks", "draws", "seed")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
@@ -204,4 +207,6 @@ def open_comparison(where: str | os.PathLike[str]) -> Comparison:
             f"There is no {STORE} in {folder}. Give the folder that was the --out of diffhub run."
         )
     results = [open_result(folder.url(name)) for name in dict.fromkeys([STORE, *folder.results])]
+    if any(own.attrs[name] != results[0].attrs[name] for own in results for name in _SHARED_BY_TARGETS):
+        raise InputError(f"{folder} holds parts of two analyses. Repeat the last run to finish it.")
     return of_results(*results, folder=str(folder))

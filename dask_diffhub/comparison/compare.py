@@ -16,12 +16,13 @@ from dask_diffhub.data.gene_sets import read_gene_sets
 from dask_diffhub.data.study import split_by
 from dask_diffhub.errors import InputError
 from dask_diffhub.report.findings import chosen_control
-from dask_diffhub.report.folder import STORE, Folder
-from dask_diffhub.report.verdict import printable
+from dask_diffhub.report.folder import COEXPRESSION, STORE, Folder
+from dask_diffhub.report.wording import printable
 from dask_diffhub.settings import require_alpha, require_count
 
 Done = TypeVar("Done")
 Groups = tuple[Any, Any]
+_FOR_DIRECT_EDGES = ("method", "lam", "lam_v", "repeats")
 
 
 def compare(
@@ -36,6 +37,9 @@ def compare(
     **options: Any,
 ) -> Comparison:
     """Compare the networks of two groups from start to finish, as ``diffhub run`` does.
+
+    Gaussian data are analysed twice, for direct edges and for plain correlations with their modules, unless
+    `target` names one, or `method` is not the default.
 
     Parameters
     ----------
@@ -87,6 +91,9 @@ def compare(
     question: dict[str, Any] = {"alpha": alpha, "k": k, "control": control}
 
     def analyse(groups: Groups, place: Folder | None) -> Comparison:
+        if place is not None and len(request.targets) > 1 and request.options["overwrite"] and place.results:
+            # The first analysis must not replace a finished one if the second is going to be refused.
+            plan(*groups, **request.targets[COEXPRESSION], store=place.url(COEXPRESSION + STORE))
         results = request.each_target(infer, groups, place).values()
         return of_results(*results, folder=place and str(place), **question)
 
@@ -136,7 +143,10 @@ def plan_comparison(
     request, folder = _Request.of(options), None if out is None else Folder(out)
 
     def describe(groups: Groups, place: Folder | None) -> str:
-        return "\n\n".join(map(str, request.each_target(plan, groups, place).values()))
+        plans = request.each_target(plan, groups, place)
+        if len(plans) == 1:
+            return str(plans[""])
+        return f"Direct edges\n{plans['']}\n\nThen co-expression\n{plans[COEXPRESSION]}"
 
     if by is None:
         request.claim(folder)
@@ -166,12 +176,23 @@ class _Request:
     @property
     def targets(self) -> dict[str, Mapping[str, Any]]:
         """The options of each analysis, by the prefix of its files."""
-        return {"": self.options}
+        options = self.options
+        is_default = options["family"] in (None, "gaussian") and options["method"] in (None, "repeated")
+        if options["target"] is not None or not is_default:
+            return {"": options}
+        return {
+            "": options,
+            COEXPRESSION: {**options, **dict.fromkeys(_FOR_DIRECT_EDGES), "target": "correlation"},
+        }
 
     def claim(self, folder: Folder | None, strata: list[str] | None = None) -> None:
         if folder is not None:
             tables = {
-                prefix: table_names(own["draws"], own["gene_sets"] is not None)
+                prefix: table_names(
+                    own["draws"],
+                    own["gene_sets"] is not None,
+                    own["target"] == "correlation" or own["method"] == "pearson",
+                )
                 for prefix, own in self.targets.items()
             }
             folder.claim(folder_entries(tables, strata), self.options["overwrite"])

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 import pandas as pd
-from dask.base import tokenize
 
 from dask_diffhub.errors import InputError
 from dask_diffhub.inference.strata import stack
@@ -39,9 +38,9 @@ def folder_names(values: Iterable[str]) -> dict[str, str]:
     return {value: name(value) for value in plain}
 
 
-def table_names(draws: int, gene_sets: bool) -> list[str]:
+def table_names(draws: int, gene_sets: bool, modules: bool) -> list[str]:
     """The tables that an analysis with these options will have."""
-    wanted = {"edges.csv": True, "hubs.csv": draws, "sets.csv": gene_sets}
+    wanted = {"edges.csv": True, "hubs.csv": draws, "sets.csv": gene_sets, "modules.csv": draws and modules}
     return [name for name in wanted if wanted[name]]
 
 
@@ -76,7 +75,7 @@ def write_files(answer: Story | Strata, folder: Folder) -> None:
         _write_story(answer, folder)
         return
     for name, story in answer.alone.items():
-        _write_story(story, folder.inner(answer.folders[name]))
+        _write_story(story, folder.inner(answer.folders[name]), f"{answer.column} = {name}")
     files = {"summary.csv": csv_text(answer.summary()), "report.html": answer.page()}
     tables: dict[str, dict[str, pd.DataFrame]] = {}
     for stratum, story in answer.adjusted.items():
@@ -88,8 +87,8 @@ def write_files(answer: Story | Strata, folder: Folder) -> None:
     folder.write(files, by={"column": answer.column, "folders": answer.folders, "skipped": answer.skipped})
 
 
-def _write_story(story: Story, folder: Folder) -> None:
-    files, fingerprints = {"report.html": page(story)}, _fingerprints(story)
+def _write_story(story: Story, folder: Folder, stratum: str = "") -> None:
+    files, fingerprints = {"report.html": page(story, stratum)}, _fingerprints(story)
     for prefix, findings in _by_prefix(story).items():
         files |= {prefix + name: csv_text(table) for name, table in findings.tables.items()}
         files[f"{prefix}network.graphml"] = graphml(findings)
@@ -100,7 +99,7 @@ def _write_story(story: Story, folder: Folder) -> None:
 def _by_prefix(story: Story) -> dict[str, Findings]:
     if story.direct and story.coexpression:
         return {"": story.direct, COEXPRESSION: story.coexpression}
-    return {"": story.first}
+    return {"": story.main}
 
 
 def _tables(story: Story) -> dict[str, list[str]]:
@@ -108,5 +107,4 @@ def _tables(story: Story) -> dict[str, list[str]]:
 
 
 def _fingerprints(story: Story) -> dict[str, str]:
-    attrs = {prefix + STORE: findings.result.attrs for prefix, findings in _by_prefix(story).items()}
-    return {name: own.get("fingerprint") or tokenize(own) for name, own in attrs.items()}
+    return {prefix + STORE: part.attrs["fingerprint"] for prefix, part in _by_prefix(story).items()}

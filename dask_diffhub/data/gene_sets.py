@@ -9,6 +9,28 @@ from dask_diffhub.errors import InputError
 
 
 def read_gene_sets(source: Any, encoding: str | None = None) -> dict[str, list[Any]]:
+    """Read gene sets, as ``--gene-sets`` does.
+
+    Parameters
+    ----------
+    source : str, path-like or mapping
+        A GMT file, or a mapping of names to genes, which is only checked.
+    encoding : str, optional
+        The file's encoding, if it is not UTF-8.
+
+    Returns
+    -------
+    dict of str to list
+        The genes of each set: a value for the option `gene_sets` of `infer`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import dask_diffhub as dh
+    >>> _ = Path("sets.gmt").write_text("p53\\tdescription\\tTP53\\tMDM2")
+    >>> dh.read_gene_sets("sets.gmt")
+    {'p53': ['TP53', 'MDM2']}
+    """
     if isinstance(source, str | os.PathLike):
         with reading(source) as path:
             return _read_gmt(open_text(path, encoding), path.name)

@@ -1,11 +1,13 @@
-"""What the pictures show, all from the table of candidate edges, so that no d × d array is read."""
+"""What the pictures show, from the candidate edges and the samples, so that no d × d array is read."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from dask_diffhub.inference.edges import edge_table, rejected
+from dask_diffhub.inference.edges import edge_table
+from dask_diffhub.inference.modules import unit_genes
 from dask_diffhub.report.findings import Findings, kinds
 
 MOST_EDGES = 500
@@ -15,6 +17,8 @@ UNLISTED = "not significant"
 COLOURS = {
     "stronger": "#d55e00",
     "weaker": "#0072b2",
+    "gained": "#d55e00",
+    "lost": "#0072b2",
     "reversed": "#009e73",
     "higher": "#d55e00",
     "lower": "#0072b2",
@@ -28,6 +32,9 @@ HEAT_SCALE = [
 ]
 _LEADS, _HUBS_WITH_LEADS = 15, 10
 _QQ_POINTS = 300
+MOST_MODULE_GENES = 30
+# For correlations from −1 to 1.
+CORRELATION_SCALE = [(0, "#2166ac"), (0.25, "#67a9cf"), (0.5, "#ffffff"), (0.75, "#ef8a62"), (1, "#b2182b")]
 
 
 @dataclass(frozen=True)
@@ -46,17 +53,20 @@ class HeatMap:
 def shown_edges(findings: Findings, most: int = MOST_EDGES) -> pd.DataFrame:
     """The strongest listed edges, and unlisted leads: those behind a hub's bound, or the best if none passed.
 
-    Adds `a` and `b`, the genes' positions, and `kind`, a key of COLOURS.
+    Adds `row`, the edge's among the candidates, `a` and `b`, the genes' positions,
+    and `kind`, a key of COLOURS.
     """
     a, b = findings.ends
-    listed = rejected(findings.result, findings.alpha, findings.control)
+    listed = findings.rows
     parts = [listed[:most] if len(listed) else np.arange(min(most, _LEADS, len(a)))]
     hubs = findings.hubs.head(_HUBS_WITH_LEADS)
     for gene, bound in zip(findings.nodes.get_indexer(hubs["node"]), hubs["degree_bound"], strict=True):
         parts.append(np.flatnonzero((a == gene) | (b == gene))[: min(bound, _LEADS)])
     rows = np.unique(np.concatenate(parts))
     table = edge_table(findings.result, rows, findings.alpha)
-    return table.assign(a=a[rows], b=b[rows], kind=np.where(np.isin(rows, listed), kinds(table), UNLISTED))
+    return table.assign(
+        row=rows, a=a[rows], b=b[rows], kind=np.where(np.isin(rows, listed), kinds(table), UNLISTED)
+    )
 
 
 def heat_map(findings: Findings) -> HeatMap:
@@ -75,6 +85,14 @@ def heat_map(findings: Findings) -> HeatMap:
     return HeatMap(genes, z)
 
 
+def module_matrices(findings: Findings, modules: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each of these modules, the positions of its leading genes, and their correlations in X and in Y."""
+    groups = unit_genes(findings.result)
+    for names in modules["genes"]:
+        genes = findings.nodes.get_indexer(names[:MOST_MODULE_GENES])
+        yield genes, np.array([own[genes] @ own[genes].T for own in groups])
+
+
 def quantiles(findings: Findings) -> pd.DataFrame:
     """Observed and expected −log10 p, thinned where the points crowd, and whether each edge is listed."""
     p_values = findings.result["edge_p_value"].values
@@ -88,7 +106,7 @@ def quantiles(findings: Findings) -> pd.DataFrame:
         {
             "expected": -np.log10((ranks - 0.5) / max(findings.tested_pairs, 1)),
             "observed": -np.log10(np.maximum(p_values[rows], 1e-300)),
-            "listed": np.isin(rows, rejected(findings.result, findings.alpha, findings.control)),
+            "listed": np.isin(rows, findings.rows),
             "a": a[rows],
             "b": b[rows],
         }

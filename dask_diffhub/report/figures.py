@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from dask_diffhub.errors import InputError, listed
+from dask_diffhub.inference.edges import edge_table
+from dask_diffhub.inference.modules import modules
 from dask_diffhub.inference.results import require_draws
-from dask_diffhub.plain_attributes import attributes
-from dask_diffhub.report import candidates, methods
+from dask_diffhub.report import candidates
 from dask_diffhub.report.candidates import COLOURS, HUB_COLOUR, UNLISTED
 from dask_diffhub.report.drawing import GREY, INK, REFERENCE_LINE, STYLE
 from dask_diffhub.report.findings import Findings
 from dask_diffhub.report.layout import layout
 from dask_diffhub.report.residuals import partial_residuals
-from dask_diffhub.report.verdict import confidence, printable
+from dask_diffhub.report.wording import confidence, printable
 from dask_diffhub.settings import require_choice
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ def plot(
     k: int = 4,
     control: str | None = None,
     pair: Sequence[Any] | None = None,
+    module: str | None = None,
     ax: Any = None,
 ) -> "Figure":
     """Draw one picture of a result, sized for a journal's page.
@@ -42,9 +45,10 @@ def plot(
     ----------
     result : xarray.Dataset
         A result of `infer` or `open_result`.
-    kind : {"network", "hubs", "edges", "heatmap", "qq", "residuals"}, default "network"
+    kind : {"network", "hubs", "edges", "heatmap", "qq", "residuals", "module"}, default "network"
         The changed edges as a graph, the leading genes' bounds, the strongest edges' intervals, z among the
-        leading genes, the p-values against chance, or one pair's samples in each group.
+        leading genes, the p-values against chance, one pair's samples in each group, or one module's
+        correlations in each group.
     alpha : float, default 0.05
         The error rate to hold.
     k : int, default 4
@@ -53,8 +57,10 @@ def plot(
         What `alpha` limits in the list of edges. By default "fwer", or "fdr" for a result without draws.
     pair : sequence of two gene names, optional
         The pair for "residuals". By default that of the strongest edge.
+    module : str, optional
+        The name of the module for "module". By default the first of `modules`.
     ax : matplotlib.axes.Axes, optional
-        The Axes to draw in, two of them for "residuals". By default those of a new figure.
+        The Axes to draw in, two of them for "residuals" and "module". By default those of a new figure.
 
     Returns
     -------
@@ -76,9 +82,12 @@ def plot(
         require_draws(result, "A picture of hubs")
     if pair is not None and kind != "residuals":
         raise InputError(f"pair is for kind='residuals', not {kind!r}.")
-    genes = [_positions(findings, pair)] if kind == "residuals" else []
+    if module is not None and kind != "module":
+        raise InputError(f"module is for kind='module', not {kind!r}.")
+    subject: list[Any] = [_positions(findings, pair)] if kind == "residuals" else []
+    subject += [_chosen_module(result, module)] if kind == "module" else []
     draw, size, panels = _KINDS[kind]
-    if kind == "network" and len(findings.edges) > _CROWD / 2:
+    if kind == "network" and len(findings.rows) > _CROWD / 2:
         size = _FULL_PAGE
     if ax is not None and np.size(ax) != panels:
         raise InputError(f"ax must be {panels} Axes for kind={kind!r}.")
@@ -87,7 +96,7 @@ def plot(
     with pyplot.rc_context(STYLE if ax is None else {}):
         if ax is None:
             ax = pyplot.subplots(1, panels, figsize=size, layout="constrained", sharex=True, sharey=True)[1]
-        draw(findings, ax if panels > 1 else np.ravel(ax)[0], *genes)
+        draw(findings, ax if panels > 1 else np.ravel(ax)[0], *subject)
     return np.ravel(ax)[0].figure
 
 
@@ -108,13 +117,22 @@ def _positions(findings: Findings, pair: Sequence[Any] | None) -> np.ndarray:
     return names.get_indexer(wanted)
 
 
+def _chosen_module(result: xr.Dataset, name: str | None) -> pd.DataFrame:
+    table = modules(result)
+    if table.empty:
+        raise InputError("The genes of this result form no module.")
+    if name is not None and name not in set(table["module"]):
+        raise InputError(f"module must be one of {listed(table['module'])}; got {name!r}.")
+    return table.head(1) if name is None else table[table["module"] == name]
+
+
 def _text(name: Any) -> str:
     """A $ in a name starts no formula."""
     return printable(str(name)).replace("$", r"\$")
 
 
 def _legend_text(findings: Findings, kind: str) -> str:
-    return kind if kind == UNLISTED else f"{kind} in {_text(findings.result.attrs['y'])}"
+    return kind if kind == UNLISTED else f"{kind} in {_text(findings.attrs['y'])}"
 
 
 def _legend_below(ax: Any, gap: float) -> None:
@@ -178,25 +196,37 @@ def _edges(findings: Findings, ax: Any) -> None:
             ax.plot(own["delta"], own.index, "o", color=colour, ms=4, label=_legend_text(findings, kind))
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set_yticks(shown.index, [_text(f"{edge.node_a} – {edge.node_b}") for edge in shown.itertuples()])
-    quantity = methods.quantity(attributes(findings.result))
+    quantity = findings.attrs["quantity"]
     ax.set(xlabel=f"Δ {quantity}\nwith {confidence(findings.alpha)} interval", ylim=(len(shown) - 0.4, -0.61))
     _legend_below(ax, 5)
 
 
-def _heat_map(findings: Findings, ax: Any) -> None:
+def _matrix(ax: Any, values: np.ndarray, names: pd.Index, colours: list[Any], limit: float) -> Any:
     from matplotlib.colors import LinearSegmentedColormap
 
-    heat = candidates.heat_map(findings)
-    scale = LinearSegmentedColormap.from_list("z", candidates.HEAT_SCALE)
-    image = ax.imshow(heat.z, cmap=scale, vmin=-heat.limit, vmax=heat.limit, interpolation="nearest")
-    names = [_text(name) for name in findings.nodes[heat.genes]]
-    ax.set_xticks(range(len(names)), names, rotation=90)
-    ax.set_yticks(range(len(names)), names)
-    ax.tick_params(length=0, labelsize=5 if len(names) > 25 else None)
+    scale = LinearSegmentedColormap.from_list("scale", colours)
+    image = ax.imshow(values, cmap=scale, vmin=-limit, vmax=limit, interpolation="nearest")
+    ax.set_xticks(range(len(names)), map(_text, names), rotation=90)
+    ax.set_yticks(range(len(names)), map(_text, names))
+    ax.tick_params(length=0, labelsize=5 if len(names) > 20 else None)
     ax.spines[:].set_visible(False)
     ax.set_facecolor("#d5d9de")
-    attrs = attributes(findings.result)
+    return image
+
+
+def _heat_map(findings: Findings, ax: Any) -> None:
+    heat, attrs = candidates.heat_map(findings), findings.attrs
+    image = _matrix(ax, heat.z, findings.nodes[heat.genes], candidates.HEAT_SCALE, heat.limit)
     ax.figure.colorbar(image, ax=ax, shrink=0.5, label=_text(f"z of Δ, {attrs['y']} minus {attrs['x']}"))
+
+
+def _module(findings: Findings, axes: Any, module: pd.DataFrame) -> None:
+    ((genes, matrices),) = candidates.module_matrices(findings, module)
+    row = module.iloc[0]
+    for ax, side, matrix in zip(axes, "xy", matrices, strict=True):
+        image = _matrix(ax, matrix, findings.nodes[genes], candidates.CORRELATION_SCALE, 1)
+        ax.set_title(f"{row['module']} in {_text(findings.attrs[side])}, mean r = {row[f'r_{side}']:.2f}")
+    axes[0].figure.colorbar(image, ax=list(axes), shrink=0.6, label="correlation")
 
 
 def _qq(findings: Findings, ax: Any) -> None:
@@ -212,13 +242,32 @@ def _qq(findings: Findings, ax: Any) -> None:
 
 def _residuals(findings: Findings, axes: Any, pair: np.ndarray) -> None:
     (found,) = partial_residuals(findings.result, pair[None])
-    across, up = (f"{_text(name)}, partial residual" for name in findings.nodes[pair])
-    levels = findings.result.attrs["levels"]
-    for ax, level, (x, y), r in zip(axes, levels, found.groups, found.correlations, strict=True):
+    across, up = (
+        f"{_text(name)}{'' if findings.is_coexpression else ', partial residual'}"
+        for name in findings.nodes[pair]
+    )
+    a, b = findings.ends
+    tested = edge_table(
+        findings.result, np.flatnonzero((a == pair.min()) & (b == pair.max())), findings.alpha
+    )
+    for ax, side, (x, y), r in zip(axes, "xy", found.groups, found.correlations, strict=True):
+        # The test's own estimate, where the result has it, since the points only come close to it.
+        estimate = tested.get(f"{findings.attrs['group_column']}_{side}", ())
+        symbol, r = (
+            ("r" if findings.is_coexpression else "ρ", estimate[0])
+            if len(estimate)
+            else ("r of the points", r)
+        )
         ax.scatter(x, y, s=8, color=GREY, alpha=0.5, linewidth=0)
         ends = np.array([x.min(), x.max()])
-        ax.plot(ends, ends * (x @ y) / max(x @ x, 1e-300), color=INK, linewidth=1.2)
-        ax.set(title=f"{_text(level)}, r = {r:.2f}".replace("= -", "= −"), xlabel=across)
+        ax.plot(ends, ends * r * y.std() / max(x.std(), 1e-300), color=INK, linewidth=1.2)
+        ax.set(
+            title=f"{_text(findings.attrs[side])}, {symbol} = {r:.2f}".replace("= -", "= −"), xlabel=across
+        )
+    for edge in tested.itertuples():
+        interval = f"{confidence(findings.alpha)} interval {edge.lower:.3g} to {edge.upper:.3g}"
+        text = f"Δ = {edge.delta:.3g}, p = {edge.p_value:.2g}\n{interval}"
+        axes[1].text(0.03, 0.97, text, transform=axes[1].transAxes, va="top", size="small")
     axes[0].set_ylabel(up)
 
 
@@ -230,4 +279,5 @@ _KINDS: dict[str, tuple[Any, tuple[float, float], int]] = {
     "heatmap": (_heat_map, (5.4, 4.8), 1),
     "qq": (_qq, (3.2, 3.2), 1),
     "residuals": (_residuals, (5.4, 2.8), 2),
+    "module": (_module, (7.2, 3.6), 2),
 }

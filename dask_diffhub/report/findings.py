@@ -1,23 +1,30 @@
 """A result's answers to one question. The verdict, the files and the pictures all start from these."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from dask_diffhub.errors import InputError
-from dask_diffhub.inference.edges import CONTROLS, edges
+from dask_diffhub.inference.edges import CONTROLS, edge_table
+from dask_diffhub.inference.modules import modules
 from dask_diffhub.inference.nodes import HubTest, global_test, hub_test, hubs
 from dask_diffhub.inference.results import require_result
 from dask_diffhub.inference.sets import set_test
 from dask_diffhub.plain_attributes import attributes
 from dask_diffhub.settings import require_alpha, require_choice, require_count
 
-# The last two are for models without partial correlations.
-KINDS = ("stronger", "weaker", "reversed", "higher", "lower")
+# The last two are for models that do not describe a pair in each group.
+KINDS = ("stronger", "weaker", "gained", "lost", "reversed", "higher", "lower")
+# A spreadsheet opens no more rows than this. The stored result has them all.
+MOST_TABLE_ROWS = 1_000_000
+# A matrix is read in slabs of this many rows, so that memory does not grow with the square of the genes.
+_SLAB_ROWS = 512
 
 
 def kinds(table: pd.DataFrame) -> np.ndarray:
@@ -33,7 +40,7 @@ def chosen_control(control: str | None, draws: int) -> str:
         return "fwer" if draws else "fdr"
     require_choice("control", control, tuple(CONTROLS))
     if control == "fwer" and not draws:
-        raise InputError("--control fwer needs the bootstrap, which --draws 0 skips. Use --control fdr.")
+        raise InputError("--control fwer needs the random draws, which --draws 0 skips. Use --control fdr.")
     return control
 
 
@@ -54,8 +61,44 @@ class Findings:
         return cls(result, alpha, k, chosen_control(control, result.attrs["draws"]))
 
     @cached_property
+    def attrs(self) -> dict[str, Any]:
+        return attributes(self.result)
+
+    @property
+    def is_coexpression(self) -> bool:
+        return self.attrs["target"] == "correlation"
+
+    @property
+    def title(self) -> str:
+        return "Co-expression" if self.is_coexpression else "Direct edges"
+
+    @property
+    def heading(self) -> str:
+        meaning = "plain correlations" if self.is_coexpression else f"all other {self.node_noun}s held fixed"
+        return f"{self.title} ({meaning})"
+
+    @property
+    def node_noun(self) -> str:
+        return self.attrs["node_noun"]
+
+    @property
+    def edge_noun(self) -> str:
+        return "correlation" if self.is_coexpression else "edge"
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The listed edges, as rows of the result's table of candidates."""
+        return np.flatnonzero(self.result[CONTROLS[self.control]].values <= self.alpha)
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether the list runs to the end of a large result's candidates, so that more edges may pass."""
+        return self.alpha > self.attrs["candidate_level"] and 0 < len(self.rows) == len(self.ends[0])
+
+    @cached_property
     def edges(self) -> pd.DataFrame:
-        return edges(self.result, self.alpha, self.control)
+        """The strongest of the listed edges, which are all of them but in the largest results."""
+        return edge_table(self.result, self.rows[:MOST_TABLE_ROWS], self.alpha)
 
     @cached_property
     def genes(self) -> pd.DataFrame | None:
@@ -70,6 +113,29 @@ class Findings:
         return set_test(self.result) if "gene_set" in self.result.coords else None
 
     @cached_property
+    def modules(self) -> pd.DataFrame | None:
+        return modules(self.result) if "node_module" in self.result else None
+
+    @property
+    def changed_modules(self) -> pd.DataFrame:
+        return self._passing(self.modules, "p_fwer")
+
+    @property
+    def changed_sets(self) -> pd.DataFrame:
+        return self._passing(self.sets, "p_fwer")
+
+    @property
+    def changed_genes(self) -> pd.DataFrame:
+        return self._passing(self.genes, "p_node")
+
+    def _passing(self, table: pd.DataFrame | None, p_value: str) -> pd.DataFrame:
+        return pd.DataFrame() if table is None else table[table[p_value] <= self.alpha]
+
+    @property
+    def names_anything(self) -> bool:
+        return any(map(len, (self.rows, self.changed_genes, self.changed_modules, self.changed_sets)))
+
+    @cached_property
     def nodes(self) -> pd.Index:
         return pd.Index(self.result["node"].values)
 
@@ -80,20 +146,40 @@ class Findings:
 
     @cached_property
     def in_list(self) -> pd.Series:
-        """How many of `edges` each gene has."""
-        ends = pd.concat([self.edges["node_a"], self.edges["node_b"]])
-        return ends.value_counts().reindex(self.nodes, fill_value=0)
+        """How many of the listed edges each gene has."""
+        ends = np.concatenate([end[self.rows] for end in self.ends])
+        return pd.Series(np.bincount(ends, minlength=len(self.nodes)), self.nodes)
+
+    @cached_property
+    def tested_by_gene(self) -> np.ndarray:
+        """How many of each gene's pairs were tested."""
+        d = len(self.nodes)
+        if self.tested_pairs == math.comb(d, 2):
+            return np.full(d, d - 1)
+        estimable = self.result["estimable"].variable
+        return np.concatenate(
+            [estimable[at : at + _SLAB_ROWS].values.sum(1) for at in range(0, d, _SLAB_ROWS)]
+        )
 
     @cached_property
     def changes(self) -> dict[str, int]:
-        """How many of `edges` are of each kind."""
+        """How many of the listed edges are of each kind."""
         counts = Counter(kinds(self.edges))
+        for start in range(MOST_TABLE_ROWS, len(self.rows), MOST_TABLE_ROWS):
+            counts.update(
+                kinds(edge_table(self.result, self.rows[start : start + MOST_TABLE_ROWS], self.alpha))
+            )
         return {kind: counts[kind] for kind in KINDS if kind in counts}
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that this result has, by the names of their files."""
-        tables = {"edges.csv": self.edges, "hubs.csv": self.genes, "sets.csv": self.sets}
+        tables = {
+            "edges.csv": self.edges,
+            "hubs.csv": self.genes,
+            "sets.csv": self.sets,
+            "modules.csv": self.modules,
+        }
         return {name: table for name, table in tables.items() if table is not None}
 
     @property
@@ -114,11 +200,11 @@ class Findings:
 
     @property
     def draws(self) -> int:
-        return self.result.attrs["draws"]
+        return self.attrs["draws"]
 
     @property
     def tested_pairs(self) -> int:
-        return self.result.attrs["pairs"] - sum(attributes(self.result)["not_estimable"].values())
+        return self.attrs["pairs"] - sum(self.attrs["not_estimable"].values())
 
     @property
     def too_few_draws(self) -> bool:
@@ -139,8 +225,15 @@ class Story:
         return [part for part in (self.coexpression, self.direct) if part is not None]
 
     @property
-    def first(self) -> Findings:
-        return self.parts[0]
+    def main(self) -> Findings:
+        """The part whose files lie at the top of the folder."""
+        return self.parts[-1]
+
+    @property
+    def p_global(self) -> float | None:
+        """For "nothing changed", by Bonferroni's rule where there are two parts."""
+        p_values = [part.p_global for part in self.parts if part.p_global is not None]
+        return min(1.0, len(p_values) * min(p_values)) if p_values else None
 
     def at(self, alpha: float) -> "Story":
         return Story(*(part and replace(part, alpha=alpha) for part in (self.direct, self.coexpression)))

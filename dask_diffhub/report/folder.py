@@ -10,6 +10,7 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from posixpath import dirname
 from typing import Any
 
 from dask_diffhub.analysis.result import FORMAT
@@ -103,8 +104,10 @@ class Folder:
         if unwanted := {*written, *stored, *self.strata} - names:
             return sorted(unwanted)
         if results is None:
-            # Without the store that they came from, nothing shows that the files would be made again.
-            return [] if any(map(self.has, names - set(written))) else written
+            # Without the stores that they came from, nothing shows that the files would be made again.
+            sources = names - set(written)
+            lost = {dirname(name) for name in sources if name.endswith(STORE) and not self.has(name)}
+            return [name for name in written if dirname(name) in lost or not any(map(self.has, sources))]
         if STORE not in stored and self.manifest.get("analysis") != results[STORE] and written:
             return written
         return [name for name in stored if stored[name] != results[name]]

@@ -28,6 +28,8 @@ def layout(shown: pd.DataFrame) -> pd.DataFrame:
 
 def _spread(component: nx.Graph) -> np.ndarray:
     """The places of a component's genes, in the order of their positions, with its long side across."""
+    if len(component) == 2:
+        return np.array([[0.0, 0.0], [1.0, 0.0]])
     # The edges of a busy gene are longer, to make room for its partners.
     graph, degree = nx.empty_graph(sorted(component)), component.degree
     graph.add_edges_from(

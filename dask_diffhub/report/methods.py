@@ -1,24 +1,24 @@
-"""A methods paragraph for a paper, with the settings, versions and citations."""
+"""The methods for a paper, made from what the results record, with the settings, versions and citations."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dask_diffhub.errors import counted, listed
-from dask_diffhub.plain_attributes import attributes
-from dask_diffhub.report.findings import Findings
-from dask_diffhub.report.verdict import confidence
+from dask_diffhub.report.findings import Findings, Story
+from dask_diffhub.report.wording import confidence, left_out
+from dask_diffhub.settings import OPTIONS
 
+# The estimators bring their own. These are cited where the text names their authors.
 _REFERENCES = {
     "Benjamini and Hochberg": "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a "
     "practical and powerful approach to multiple testing. J R Stat Soc B 57, 289–300.",
+    "Blondel": "Blondel VD, Guillaume JL, Lambiotte R, Lefebvre E (2008). Fast unfolding of communities in "
+    "large networks. J Stat Mech, P10008.",
     "Chernozhukov": "Chernozhukov V, Chetverikov D, Kato K (2013). Gaussian approximations and multiplier "
     "bootstrap for maxima of sums of high-dimensional random vectors. Ann Stat 41, 2786–2819.",
-    "Kim, Liu and Kolar": "Kim B, Liu S, Kolar M (2021). Two-sample inference for high-dimensional Markov "
-    "networks. J R Stat Soc B 83, 939–962.",
     "Romano and Wolf": "Romano JP, Wolf M (2005). Exact and approximate stepdown methods for multiple "
     "hypothesis testing. J Am Stat Assoc 100, 94–108.",
-    "Zhou, Tan and Lu": "Zhou X, Tan KM, Lu J. Inferring hub nodes on differential Gaussian graphical "
-    "models. Statistica Sinica, doi:10.5705/ss.202023.0298.",
 }
 _TRANSFORMS = {
     "log": "log-transformed",
@@ -27,62 +27,36 @@ _TRANSFORMS = {
     "clr": "transformed to centred log ratios, a zero counting as half of the smallest positive value",
     "rank": "replaced by the normal scores of their ranks within each group",
 }
-_ESTIMATORS = {
-    "repeated": "a debiased estimator over repeated sample splits, which builds on Zhou, Tan and Lu",
-    "split": "the debiased sample-splitting estimator of Zhou, Tan and Lu",
-    "crossfit": "the debiased estimator of Zhou, Tan and Lu, averaged over both halves of the samples",
-    "naive": "the difference of two separately debiased precision matrices",
-    "nodewise": "debiased logistic regressions of each variable on the others",
-    "sparklie1": "the one-step SparKLIE estimator of Kim, Liu and Kolar (2021)",
-    "sparklie2": "the double-selection SparKLIE estimator of Kim, Liu and Kolar (2021)",
+_NULLS = {
+    "multipliers": "draws of a Gaussian multiplier bootstrap (Chernozhukov et al., 2013)",
+    "relabellings": "random relabellings of the samples",
 }
-_SELECTIONS = {
-    "fwer": "at a family-wise error rate of {}, by step-down (Romano and Wolf, 2005)",
-    "fdr": "at a false discovery rate of {} (Benjamini and Hochberg, 1995)",
-    "none": "at p ≤ {}, without correction for multiple testing",
-}
-_SETTINGS = (
-    *("family", "method", "target", "transform", "covariates", "components", "blocks", "independent"),
-    *("equalize_counts", "repeats", "lam", "lam_v", "draws", "seed", "device"),
-)
+# These notes only let the user check how the files were read.
+_ECHO = re.compile(r"(Read|Found) [\d,]+ samples? ")
+# A note may go on to advise on options: in brackets, after a colon or a semicolon, or in a further sentence.
+_ADVICE = re.compile(r" \([^()]*--[^()]*\)|[:;.] [^:;.]*--\w[^.]*(?=\.)")
 
 
-def methods(findings: Findings) -> str:
-    return " ".join([*_data(attributes(findings.result)), *_tests(findings)])
+def methods(story: Story) -> list[str]:
+    """A paragraph on the data, and one on each analysis."""
+    shared = list(_data(story.main.attrs))
+    paragraphs = [shared]
+    for part in story.parts:
+        own = [sentence for sentence in _data(part.attrs) if sentence not in shared]
+        paragraphs.append([*_estimates(part), *own, *_tests(part)])
+    return [" ".join(sentences) for sentences in paragraphs]
 
 
-def references(paragraph: str) -> list[str]:
-    return [reference for authors, reference in _REFERENCES.items() if authors in paragraph]
+def references(story: Story, paragraphs: list[str]) -> list[str]:
+    named = [text for authors, text in _REFERENCES.items() if any(authors in own for own in paragraphs)]
+    return sorted({*named, *(text for part in story.parts for text in part.attrs["citations"])})
 
 
 def settings(attrs: Mapping[str, Any]) -> dict[str, str]:
     """Those that were given or chosen by the fit, and what identifies the input and the software."""
-    chosen = {name: attrs.get(name) for name in _SETTINGS} | attrs["fit"]
+    chosen = {name: attrs.get(name) for name in (*OPTIONS, "method_version", "device")} | attrs["fit"]
     values = {"input": attrs["source"], "input digest": attrs["input_digest"], **chosen, **attrs["versions"]}
     return {name: _text(value) for name, value in values.items() if value not in (None, [])}
-
-
-def quantity(attrs: Mapping[str, Any]) -> str:
-    """What Δ is the change of."""
-    if attrs["family"] == "ising":
-        return "coupling (Ising model, values coded ±1)"
-    return "partial correlation" if attrs["target"] == "partial_correlation" else "precision matrix entry"
-
-
-def sign(attrs: Mapping[str, Any]) -> str:
-    """How to read a positive Δ or z."""
-    if attrs["family"] == "ising":
-        return f"A positive value means that the two agree more in {attrs['y']}."
-    if attrs["target"] == "partial_correlation":
-        return f"A positive value means that the partial correlation is higher in {attrs['y']}."
-    return (
-        f"At equal variances, a positive value means that the partial correlation is lower in {attrs['y']}."
-    )
-
-
-def _node(attrs: Mapping[str, Any]) -> str:
-    """Binary data are as often symptoms or votes as genes."""
-    return "variable" if attrs["family"] == "ising" else "gene"
 
 
 def _text(value: Any) -> str:
@@ -93,41 +67,68 @@ def _text(value: Any) -> str:
 
 def _data(attrs: Mapping[str, Any]) -> Iterator[str]:
     yield (
-        f"We compared the conditional dependence networks of {counted(attrs['genes'], _node(attrs))} "
-        f"between {attrs['x']} (X, n = {attrs['n_x']:,}) and {attrs['y']} (Y, n = {attrs['n_y']:,}) with "
-        f"dask-diffhub {attrs['versions']['dask-diffhub']}."
+        f"We compared the networks of {counted(attrs['genes'], attrs['node_noun'])} between {attrs['x']} "
+        f"(X, n = {attrs['n_x']:,}) and {attrs['y']} (Y, n = {attrs['n_y']:,}) with dask-diffhub "
+        f"{attrs['versions']['dask-diffhub']}."
     )
-    if attrs.get("counts_thinned"):
-        yield "Counts were thinned binomially until each gene had the same mean in both groups."
     if attrs["transform"]:
         yield f"Values were {_TRANSFORMS[attrs['transform']]}."
     if attrs["covariates"]:
-        terms = attrs.get("covariate_terms", attrs["covariates"])
-        yield f"Within each group we regressed out {listed(terms, 20)}."
+        yield f"Within each group we adjusted for {listed(attrs['covariates'], 20)}."
     if attrs["components"]:
         yield f"We removed {counted(attrs['components'], 'leading principal component')}."
     if (blocks := attrs["blocks"]) is not None:
         block = f"with the same {blocks}" if isinstance(blocks, str) else f"in runs of {blocks}"
         yield f"Samples {block} were treated as dependent."
+    # Every step that decides something from the data leaves a note, so none can be missing here.
+    yield from (_ADVICE.sub("", note) for note in attrs["notes"] if not _ECHO.match(note))
+    yield from left_out(attrs["left_out"], attrs["node_noun"])
+
+
+def _estimates(findings: Findings) -> Iterator[str]:
+    attrs = findings.attrs
     yield (
-        f"For each of {counted(attrs['pairs'], 'pair')} we estimated the change Δ in its {quantity(attrs)}, "
-        f"Y minus X, by {_ESTIMATORS.get(attrs['method'], attrs['method'])}."
+        f"To compare the {attrs['network']} networks, we estimated the change Δ in the {attrs['quantity']} "
+        f"of {counted(findings.tested_pairs, 'pair')}, Y minus X, by {attrs['method_description']}."
     )
+    for reason, count in attrs["not_estimable"].items():
+        yield f"Another {counted(count, 'pair')} could not be estimated: {reason}."
 
 
 def _tests(findings: Findings) -> Iterator[str]:
-    node, seed = _node(attributes(findings.result)), f"seed {findings.result.attrs['seed']}"
+    attrs, node = findings.attrs, findings.node_noun
     if findings.draws:
-        yield (
-            f"Family-wise statements were calibrated by {counted(findings.draws, 'draw')} of a Gaussian "
-            f"multiplier bootstrap (Chernozhukov et al., 2013; {seed})."
-        )
-    selection = _SELECTIONS[findings.control].format(f"{findings.alpha:g}")
-    yield f"Edges were called changed {selection}{'' if findings.draws else f', with {seed}'}."
+        null = _NULLS[attrs["null_distribution"]]
+        yield f"Family-wise tests were calibrated by {findings.draws:,} {null}, with seed {attrs['seed']}."
+        if "edge_weight" in findings.result and (findings.result["edge_weight"] != 1).any():
+            yield "Pairs were weighted by their connection in the pooled samples, blind to the groups."
+    yield f"Pairs were called changed {_selection(findings)}."
     if findings.draws:
         yield (
             f"In a separate test, a {node} was called a hub if the simultaneous {confidence(findings.alpha)} "
-            f"lower confidence bound on its number of changed edges exceeded {findings.k}."
+            f"lower confidence bound on its number of changed {findings.edge_noun}s exceeded {findings.k}."
+        )
+    if findings.modules is not None:
+        yield (
+            "In the pooled samples, standardized within each group, we found "
+            f"{counted(len(findings.modules), 'module')} as communities of the genes' nearest neighbours by "
+            "correlation (Blondel et al., 2008). Each was tested for any changed correlation among its "
+            "genes, family-wise over the modules."
         )
     if findings.sets is not None:
-        yield f"Each {node} set was tested for any changed edge among its {node}s, family-wise over the sets."
+        sets = counted(int(findings.sets["p_fwer"].notna().sum()), f"{node} set")
+        yield (
+            f"Each of {sets} was tested for any changed {findings.edge_noun} among its {node}s, "
+            "family-wise over the sets."
+        )
+
+
+def _selection(findings: Findings) -> str:
+    alpha = f"{findings.alpha:g}"
+    if findings.control == "fwer":
+        return f"at a family-wise error rate of {alpha}, by step-down (Romano and Wolf, 2005)"
+    if findings.control == "none":
+        return f"at p ≤ {alpha}, without correction for multiple testing"
+    relabelled = findings.draws and findings.attrs["null_distribution"] == "relabellings"
+    source = ", with p-values from the relabellings" if relabelled else ""
+    return f"at a false discovery rate of {alpha} (Benjamini and Hochberg, 1995){source}"

@@ -8,11 +8,11 @@ import networkx as nx
 import pandas as pd
 import xarray as xr
 
-from dask_diffhub.plain_attributes import attributes
+from dask_diffhub.inference.edges import edge_table
 from dask_diffhub.report.findings import Findings
 
-# Graph viewers stall long before this. edges.csv has no limit.
-MOST_GRAPHML_EDGES = 100_000
+# More would stall a graph viewer, and make a file of over 10 MB.
+MOST_GRAPHML_EDGES = 10_000
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -62,12 +62,11 @@ def graphml(findings: Findings) -> str:
 
 
 def _graph(findings: Findings, most: int | None = None) -> nx.Graph:
-    attrs = attributes(findings.result)
+    attrs = findings.attrs
     question = {"alpha": float(findings.alpha), "control": findings.control, "k": findings.k}
-    graph = nx.Graph(group_x=attrs["x"], group_y=attrs["y"], changed_edges=len(findings.edges), **question)
-    graph.add_edges_from(
-        (row.pop("node_a"), row.pop("node_b"), row) for row in _records(findings.edges[:most])
-    )
+    graph = nx.Graph(group_x=attrs["x"], group_y=attrs["y"], changed_edges=len(findings.rows), **question)
+    edges = edge_table(findings.result, findings.rows[:most], findings.alpha)
+    graph.add_edges_from((row.pop("node_a"), row.pop("node_b"), row) for row in _records(edges))
     if (genes := findings.genes) is not None:
         genes = genes[genes["node"].isin(list(graph)) | (genes["degree_bound"] > 0)]
         rows = _records(genes.assign(hub=genes["degree_bound"] > findings.k))

@@ -31,7 +31,7 @@ def evenly(count: int, most: int) -> np.ndarray:
 
 
 def partial_residuals(result: xr.Dataset, pairs: np.ndarray) -> list[Residuals]:
-    """`pairs` has a row of two gene positions for each edge."""
+    """`pairs` has a row of two gene positions for each edge. For plain correlations nothing is taken out."""
     if not len(pairs):
         return []
     in_y = result["sample_in_y"].values
@@ -39,6 +39,8 @@ def partial_residuals(result: xr.Dataset, pairs: np.ndarray) -> list[Residuals]:
     members = [rows[evenly(len(rows), MOST_SAMPLES)] for rows in members]
     both = result["expression"].variable[np.concatenate(members)].values
     groups = [_Group(values) for values in np.split(both, [len(members[0])])]
+    if result.attrs["target"] == "correlation":
+        return [Residuals([own.unit[pair] * own.length[pair, None] for own in groups], []) for pair in pairs]
     neighbours = _most_correlated(groups, np.unique(pairs))
     return [_for_pair(groups, [a, b], np.union1d(neighbours[a], neighbours[b])) for a, b in pairs.tolist()]
 

@@ -9,12 +9,13 @@ import pandas as pd
 
 from dask_diffhub.errors import counted, listed
 from dask_diffhub.inference.strata import across_strata, level_in_each
-from dask_diffhub.plain_attributes import attributes
-from dask_diffhub.report import verdict
-from dask_diffhub.report.findings import Story
+from dask_diffhub.report import advice, wording
+from dask_diffhub.report.findings import Findings, Story
 from dask_diffhub.report.html import render
+from dask_diffhub.report.verdict import NO_HUB_TEST, Passage, as_text
 
 _MOST_LINES = 20
+_MOST_HUBS_IN_A_CELL = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,82 +34,136 @@ class Strata:
     @cached_property
     def adjusted(self) -> dict[str, Story]:
         """Each stratum at the level that holds alpha across them all."""
-        level = level_in_each(self.first.first.alpha, len(self.alone))
+        level = level_in_each(self.first.main.alpha, len(self.alone))
         return {name: story.at(level) for name, story in self.alone.items()}
 
     def summary(self) -> pd.DataFrame:
+        """A row for each stratum. With both targets, the correlations' columns have a prefix."""
+        rows = []
+        for name, story in self.alone.items():
+            *wide, main = (self._row(name, part) for part in range(len(story.parts)))
+            extra = {f"coexpression_{key}": value for row in wide for key, value in row.items()}
+            sizes = {size: story.main.attrs[size] for size in ("n_x", "n_y", "genes")}
+            rows.append(
+                {
+                    "stratum": name,
+                    "folder": self.folders[name],
+                    **sizes,
+                    **main,
+                    "not_analysed": None,
+                    **extra,
+                }
+            )
         unanalysed = [{"stratum": name, "not_analysed": reason} for name, reason in self.skipped.items()]
-        return pd.DataFrame([*map(self._row, self.alone), *unanalysed], dtype=object)
+        return pd.DataFrame([*rows, *unanalysed], dtype=object)
 
     def page(self) -> str:
-        rows, attrs = [self._row(name) for name in self.alone], attributes(self.first.first.result)
-        return render("strata.html", strata=self, rows=rows, attrs=attrs, conclusions=self._conclusions())
+        parts = [
+            (findings, {name: self._row(name, part) for name in self.alone})
+            for part, findings in enumerate(self.first.parts)
+        ]
+        attrs = self.first.main.attrs
+        return render("strata.html", strata=self, parts=parts, attrs=attrs, conclusions=self._conclusions())
 
     def verdict(self) -> str:
         skipped = [f"Not analysed: {name}. {reason}" for name, reason in self.skipped.items()]
         each = [self._line(name) for name in self.alone]
-        lines = [*self._setting(), *_capped(skipped), "", *self._conclusions(), "", *_capped(each)]
-        return verdict.printable("\n".join(lines))
+        return as_text(
+            [Passage([*self._setting(), *_capped(skipped)]), *self._conclusions(), Passage(_capped(each))]
+        )
 
     def _setting(self) -> Iterator[str]:
         """What all strata share. The rest is in their own reports."""
-        first, *others = (attributes(story.first.result) for story in self.alone.values())
+        first, *others = (story.main.attrs for story in self.alone.values())
         yield (
             f"Compared {first['y']} (Y) with {first['x']} (X) for {counted(len(self.alone), 'value')} of "
-            f"{self.column}{verdict.adjustments(first)}."
+            f"{self.column}{wording.adjustments(first)}."
         )
         yield from (note for note in first["notes"] if all(note in attrs["notes"] for attrs in others))
         entries = {tuple(entry.items()) for attrs in (first, *others) for entry in attrs["left_out"]}
-        yield from verdict.left_out([dict(entry) for entry in sorted(entries)], " in one or more of them")
-
-    def _conclusions(self) -> list[str]:
-        adjusted = {name: story.first for name, story in self.adjusted.items()}
-        first, strict = self.first.first, next(iter(adjusted.values()))
-        found = {name: len(own.edges) for name, own in adjusted.items() if len(own.edges)}
-        where = listed(f"{count:,} in {name}" for name, count in found.items())
-        hubs = [f"{hub} in {name}" for name, own in adjusted.items() for hub in own.hubs["node"]]
-        lines = [
-            f"Across all of them, {verdict.edge_count(sum(found.values()), first)}: {where}."
-            if found
-            else "Across all of them, no single edge changed detectably.",
-            f"Hubs (more than {counted(first.k, 'changed edge')}): {listed(hubs) or 'none was found'}."
-            if first.draws
-            else verdict.NO_HUB_TEST,
-        ]
-        if len(self.alone) > 1:
-            lines.append(
-                f"For this adjusted answer each was tested at {verdict.percent(strict.alpha)}, which is "
-                f"{verdict.percent(first.alpha)} divided by {len(self.alone)}. Its folder has it alone at "
-                f"{verdict.percent(first.alpha)}: quote that only if you chose it before seeing the results."
-            )
-        return [*lines, *verdict.draws_note(strict)]
-
-    def _line(self, name: str) -> str:
-        alone, adjusted = self.alone[name].first, self.adjusted[name].first
-        attrs = attributes(alone.result)
-        hubs = f"; hub {verdict.named_hubs(adjusted.hubs)}" if len(adjusted.hubs) else ""
-        return (
-            f"{name} ({attrs['n_y']:,} {attrs['y']}, {attrs['n_x']:,} {attrs['x']}, "
-            f"{counted(attrs['genes'], 'gene')}): {counted(len(adjusted.edges), 'edge')}{hubs}. "
-            f"Alone: {counted(len(alone.edges), 'edge')}"
-            + (f", {counted(len(alone.hubs), 'hub')}." if alone.draws else ".")
+        yield from wording.left_out(
+            list(map(dict, sorted(entries))), first["node_noun"], " in one or more of them"
         )
 
-    def _row(self, name: str) -> dict[str, Any]:
-        alone, adjusted = self.alone[name].first, self.adjusted[name].first
+    def _conclusions(self) -> list[Passage]:
+        parts, strict = self.first.parts, next(iter(self.adjusted.values())).main
+        passages = [
+            Passage(list(self._across(part)), findings.heading if len(parts) > 1 else "")
+            for part, findings in enumerate(parts)
+        ]
+        alpha, closing = wording.percent(parts[0].alpha), []
+        if len(parts) > 1:
+            if any(len(story.parts[0].rows) for story in self.adjusted.values()):
+                closing.append("A change that is not shown to be direct need not be indirect.")
+            closing.append(f"Each of these tests has its own {alpha}. No one rate covers them together.")
+        if len(self.alone) > 1:
+            closing.append(
+                f"For this adjusted answer each {self.column} was tested at {wording.percent(strict.alpha)}, "
+                f"which is {alpha} divided by {len(self.alone)}. Its folder has it alone at {alpha}: quote "
+                "that only if you chose it before seeing the results."
+            )
+        closing += advice.too_few_draws(strict)
+        return [*passages, Passage(closing)] if closing else passages
+
+    def _across(self, part: int) -> Iterator[str]:
+        first, each = self.first.parts[part], {name: own.parts[part] for name, own in self.adjusted.items()}
+        if first.modules is not None:
+            counts = {name: len(own.changed_modules) for name, own in each.items()}
+            rate = wording.error_rate("fwer", first.alpha)
+            yield f"Modules that changed ({rate}): {_by_stratum(counts) or 'none was found'}."
+        counts = {name: len(own.rows) for name, own in each.items()}
+        if total := sum(counts.values()):
+            edges = wording.edge_count(total, first, any(own.is_cut_short for own in each.values()))
+            yield f"Across all of them, {edges}: {_by_stratum(counts)}."
+        else:
+            yield f"Across all of them, no single {first.edge_noun} changed detectably."
+        hubs = listed(f"{hub} in {name}" for name, own in each.items() for hub in own.hubs["node"])
+        meaning = f"more than {counted(first.k, f'changed {first.edge_noun}')}"
+        yield f"Hubs ({meaning}): {hubs or 'none was found'}." if first.draws else NO_HUB_TEST
+
+    def _line(self, name: str) -> str:
+        attrs = self.alone[name].main.attrs
+        return (
+            f"{name} ({attrs['n_y']:,} {attrs['y']}, {attrs['n_x']:,} {attrs['x']}, "
+            f"{counted(attrs['genes'], attrs['node_noun'])}): {_tally(self.adjusted[name])}. "
+            f"Alone: {_tally(self.alone[name])}."
+        )
+
+    def _row(self, name: str, part: int) -> dict[str, Any]:
+        alone, adjusted = self.alone[name].parts[part], self.adjusted[name].parts[part]
         p_value = alone.p_global
-        return {
-            "stratum": name,
-            "folder": self.folders[name],
-            **{size: alone.result.attrs[size] for size in ("n_x", "n_y", "genes")},
-            "edges": len(alone.edges),
-            "edges_adjusted": len(adjusted.edges),
-            "hubs": "; ".join(map(str, alone.hubs["node"])),
-            "hubs_adjusted": "; ".join(map(str, adjusted.hubs["node"])),
+        row = {
+            "edges": len(alone.rows),
+            "edges_adjusted": len(adjusted.rows),
+            "hubs": _hubs_in_a_cell(alone),
+            "hubs_adjusted": _hubs_in_a_cell(adjusted),
             "p_global": p_value,
             "p_global_adjusted": None if p_value is None else across_strata(p_value, len(self.alone)),
-            "not_analysed": None,
         }
+        if alone.modules is not None:
+            row |= {"modules": len(alone.changed_modules), "modules_adjusted": len(adjusted.changed_modules)}
+        return row
+
+
+def _tally(story: Story) -> str:
+    counts = []
+    for part in story.parts:
+        if part.modules is not None:
+            counts.append(counted(len(part.changed_modules), "module"))
+        direct = "direct " if len(story.parts) > 1 and not part.is_coexpression else ""
+        hubs = f" ({counted(len(part.hubs), 'hub')})" if len(part.hubs) else ""
+        counts.append(counted(len(part.rows), direct + part.edge_noun) + hubs)
+    return ", ".join(counts)
+
+
+def _by_stratum(counts: dict[str, int]) -> str:
+    return listed(f"{count:,} in {name}" for name, count in counts.items() if count)
+
+
+def _hubs_in_a_cell(findings: Findings) -> str:
+    names = findings.hubs["node"].astype(str).tolist()
+    more = len(names) - _MOST_HUBS_IN_A_CELL
+    return "; ".join(names[:_MOST_HUBS_IN_A_CELL]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _capped(lines: list[str]) -> list[str]:

@@ -1,165 +1,168 @@
-"""The verdict: what was compared and what was found, in a few plain sentences."""
+"""The verdict: what was found, from the widest question to the narrowest, in a few plain sentences."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from dask_diffhub.errors import counted, listed
-from dask_diffhub.plain_attributes import attributes
-from dask_diffhub.report.findings import Findings, Story
+from dask_diffhub.report import advice
+from dask_diffhub.report.findings import MOST_TABLE_ROWS, Findings, Story
+from dask_diffhub.report.wording import (
+    confidence,
+    edge_count,
+    error_rate,
+    named_hubs,
+    percent,
+    printable,
+    setting,
+)
 
-_ERROR_RATES = {
-    "fwer": "the chance of any false one is at most {}",
-    "fdr": "the expected share of false ones is at most {}",
-    "none": "uncorrected, so {} of the unchanged pairs pass too",
-}
-_MOST_REASONS = 4
-NO_HUB_TEST = "Hubs were not tested: they need the bootstrap, which --draws 0 skips."
+NO_HUB_TEST = "Hubs were not tested: they need the random draws, which --draws 0 skips."
+_NAMED_MODULES = 3
+
+
+class Passage(NamedTuple):
+    lines: list[str]
+    heading: str = ""
 
 
 def story_verdict(story: Story) -> str:
-    findings = story.first
-    return printable("\n".join([*setting(attributes(findings.result)), "", *conclusions(findings)]))
+    return as_text([Passage(setting(story)), *conclusions(story)])
 
 
-def printable(text: str) -> str:
-    """Without the control characters of a name, which a terminal would obey."""
-    return "".join(char if char.isprintable() or char == "\n" else " " for char in text)
+def as_text(passages: list[Passage]) -> str:
+    texts = (
+        "\n".join([f"{heading}:", *(f"  {line}" for line in lines)] if heading else lines)
+        for lines, heading in passages
+    )
+    return printable("\n\n".join(texts))
 
 
-def setting(attrs: Mapping[str, Any]) -> list[str]:
-    """Which groups, what was taken as what, and what was left out."""
-    pair = "pair" if attrs["pairs"] == math.comb(attrs["genes"], 2) else "chosen pair"
-    lines = [
-        f"Compared {attrs['y']} (Y, {counted(attrs['n_y'], 'sample')}) with {attrs['x']} "
-        f"(X, {counted(attrs['n_x'], 'sample')}) on {counted(attrs['genes'], 'gene')}, "
-        f"{counted(attrs['pairs'], pair)}{adjustments(attrs)}.",
-        *attrs["notes"],
-        *left_out(attrs["left_out"]),
+def conclusions(story: Story) -> list[Passage]:
+    """Whether anything changed, then which modules, genes and pairs, then which changes are direct."""
+    opening = [*advice.little_tested(story.main), *_overall(story)]
+    closing = list(advice.too_few_draws(story.main))
+    if story.main.tested_pairs and not any(part.names_anything for part in story.parts):
+        closing += advice.next_steps(story)
+    if story.coexpression is None or story.direct is None:
+        lines = _coexpression(story.main) if story.main.is_coexpression else _direct(story.main)
+        return [Passage([*opening, *lines, *closing])]
+    direct = [*_direct(story.direct), *_which_are_direct(story.coexpression, story.direct)]
+    rates = f"Each of these tests has its own {percent(story.main.alpha)}. No one rate covers them together."
+    passages = [
+        Passage(opening),
+        Passage(_coexpression(story.coexpression), story.coexpression.heading),
+        Passage(direct, story.direct.heading),
+        Passage([rates, *closing]),
     ]
-    for reason, count in attrs["not_estimable"].items():
-        lines.append(f"Could not estimate {counted(count, 'pair')}, so nothing is known there: {reason}.")
-    return lines
+    return [passage for passage in passages if passage.lines]
 
 
-def conclusions(findings: Findings) -> list[str]:
-    return [*_edges(findings), *_hubs(findings), *_sets(findings), *draws_note(findings)]
+def _overall(story: Story) -> Iterator[str]:
+    if story.p_global is None or not story.main.tested_pairs:
+        return
+    evidence = f"p = {story.p_global:.2g}"
+    if len(story.parts) > 1:
+        each = (f"{part.p_global:.2g} for {part.title.lower()}" for part in story.parts)
+        evidence += f", from {' and '.join(each)}"
+    if story.p_global > story.main.alpha:
+        yield f"No overall difference was found ({evidence})."
+        yield "That does not show that the networks are the same."
+    elif any(part.names_anything for part in story.parts):
+        yield f"The networks differ ({evidence})."
+    else:
+        yield f"The networks differ ({evidence}), by changes too small to name one by one."
 
 
-def left_out(entries: list[dict[str, str]], where: str = "") -> list[str]:
-    lines = []
-    for kind in dict.fromkeys(entry["kind"] for entry in entries):
-        names = defaultdict(list)
-        for entry in entries:
-            if entry["kind"] == kind:
-                names[entry["reason"]].append(entry["name"])
-        reasons = sorted(names, key=lambda reason: -len(names[reason]))
-        parts = [f"{listed(names[reason], 3)} ({reason})" for reason in reasons[:_MOST_REASONS]]
-        if others := sum(len(names[reason]) for reason in reasons[_MOST_REASONS:]):
-            parts.append(f"{others:,} more for other reasons")
-        lines.append(f"Left out {counted(sum(map(len, names.values())), kind)}{where}: {'; '.join(parts)}.")
-    return lines
+def _coexpression(findings: Findings) -> list[str]:
+    return [*_modules(findings), *_sets(findings), *_genes(findings), *_hubs(findings), *_edges(findings)]
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
+def _direct(findings: Findings) -> list[str]:
+    return [*_edges(findings), *_hubs(findings), *_sets(findings)]
 
 
-def confidence(alpha: float) -> str:
-    return f"{100 * (1 - alpha):.6g}%"
+def _modules(findings: Findings) -> Iterator[str]:
+    if findings.modules is None:
+        return
+    attrs, changed = findings.attrs, findings.changed_modules
+    if not (tested := int(findings.modules["p_fwer"].notna().sum())):
+        yield "The genes form no module that could be tested."
+        return
+    modules = f"{counted(tested, 'module')} of co-expressed genes"
+    if changed.empty:
+        yield f"No change was found in the {modules}."
+        return
+    yield f"{len(changed):,} of {modules} changed ({error_rate('fwer', findings.alpha)}):"
+    for module in changed.head(_NAMED_MODULES).to_dict("records"):
+        like = f", most like {module['best_set']}" if module["shared_genes"] else ""
+        yield (
+            f"- {module['module']} ({listed(module['genes'], 3)}{like}): mean correlation "
+            f"{module['r_x']:.2f} in {attrs['x']}, {module['r_y']:.2f} in {attrs['y']}."
+        )
 
 
-def error_rate(control: str, alpha: float) -> str:
-    return _ERROR_RATES[control].format(percent(alpha))
-
-
-def edge_count(count: int, findings: Findings) -> str:
-    verb = "passed" if findings.control == "none" else "changed"
-    return f"{counted(count, 'edge')} {verb} ({error_rate(findings.control, findings.alpha)})"
-
-
-def named_hubs(hubs: pd.DataFrame) -> str:
-    return listed(f"{hub.node} (at least {hub.degree_bound})" for hub in hubs.itertuples())
-
-
-def far_from_one(variance_ratio: pd.Series) -> pd.Series:
-    """A gene whose variance differs this much can become a hub through its scale alone."""
-    return ~variance_ratio.between(0.5, 2)
-
-
-def draws_note(findings: Findings) -> list[str]:
-    if not findings.too_few_draws:
-        return []
-    return [
-        f"With {counted(findings.draws, 'draw')} the bootstrap can find nothing at the level "
-        f"{findings.alpha:.3g}. Run again with --draws {math.ceil(10 / findings.alpha)}."
-    ]
-
-
-def adjustments(attrs: Mapping[str, Any]) -> str:
-    removed = [*attrs["covariates"], *[counted(attrs["components"], "component")] * bool(attrs["components"])]
-    parts = {
-        "as binary data": attrs["family"] == "ising",
-        "by partial correlation": attrs["target"] == "partial_correlation",
-        f"after {attrs['transform']}": attrs["transform"],
-        f"adjusted for {listed(removed)}": removed,
-        f"in blocks of {attrs['blocks']}": attrs["blocks"],
-    }
-    return "".join(f", {text}" for text, applies in parts.items() if applies)
+def _genes(findings: Findings) -> Iterator[str]:
+    if len(changed := findings.changed_genes):
+        genes, rate = counted(len(changed), "gene"), error_rate("fwer", findings.alpha)
+        yield f"The correlations of {genes} changed ({rate}): {listed(changed['node'])}."
 
 
 def _edges(findings: Findings) -> Iterator[str]:
-    edges = findings.edges
-    if len(edges):
-        changes = listed(f"{count:,} {kind}" for kind, count in findings.changes.items())
-        yield f"{edge_count(len(edges), findings)}: {changes} in {findings.result.attrs['y']}."
-        pairs = (f"{edge.node_a} – {edge.node_b}" for edge in edges.head(3).itertuples())
-        yield f"Strongest evidence: {listed(pairs)}."
-        return
-    if not findings.tested_pairs:
+    if count := len(findings.rows):
+        changes = listed(f"{number:,} {kind}" for kind, number in findings.changes.items())
+        counts = edge_count(count, findings, findings.is_cut_short)
+        yield f"{counts[0].upper()}{counts[1:]}: {changes} in {findings.attrs['y']}."
+        pairs = (f"{edge.node_a} – {edge.node_b}" for edge in findings.edges.head(3).itertuples())
+        rest = f" The table has the strongest {MOST_TABLE_ROWS:,}." if count > MOST_TABLE_ROWS else ""
+        yield f"Strongest evidence: {listed(pairs)}.{rest}"
+    elif findings.tested_pairs:
+        level = f"at the {percent(findings.alpha)} level"
+        yield f"No single {findings.edge_noun} changed detectably {level}: {advice.reach(findings)}."
+    else:
         yield "No pair could be estimated, so nothing was tested."
+
+
+def _which_are_direct(coexpression: Findings, direct: Findings) -> Iterator[str]:
+    if not (count := len(coexpression.rows)):
         return
-    yield f"No single edge changed detectably at the {percent(findings.alpha)} level."
-    if (p_value := findings.p_global) is not None and p_value <= findings.alpha:
-        yield f"Yet the networks differ (p = {p_value:.2g}), by changes too small to name one by one."
-    elif findings.hubs.empty:
-        overall = "" if p_value is None else f" (overall p = {p_value:.2g})"
-        yield f"That does not show that the networks are the same{overall}: {_reach(findings)}."
+    both = int(listed_in(direct, coexpression, coexpression.rows).sum())
+    shown = f"{both:,} of the {counted(count, 'changed correlation')} {'is' if both == 1 else 'are'}"
+    line = f"{shown if both else 'No changed correlation is'} shown to be direct."
+    if both < count:
+        line += " Not shown to be direct does not mean indirect: a direct change takes more samples to show."
+    yield line
 
 
-def _reach(findings: Findings) -> str:
-    """The change that has an even chance of being found, at the textbook standard error."""
-    attrs = attributes(findings.result)
-    if attrs["family"] != "gaussian" or attrs["blocks"] is not None:
-        return "small changes need more samples"
-    level = findings.alpha / (1 if findings.control == "none" else attrs["pairs"])
-    change = -ndtri(level / 2) * math.sqrt(1 / attrs["n_x"] + 1 / attrs["n_y"])
-    if change > 1:
-        return "these samples are too few to show even a large change"
-    return f"with these samples, a partial correlation must change by roughly {change:.1g} or more to show"
+def listed_in(other: Findings, findings: Findings, rows: np.ndarray) -> np.ndarray:
+    """For these of the candidates of `findings`, whether `other` lists the same pair."""
+    # The two analyses may have left out different genes.
+    position, size = findings.nodes.get_indexer(other.nodes), len(findings.nodes)
+    a, b = (position[end[other.rows]] for end in other.ends)
+    own_a, own_b = (end[rows].astype(np.int64) for end in findings.ends)
+    return np.isin(own_a * size + own_b, (a * size + b)[(a >= 0) & (b >= 0)])
 
 
 def _hubs(findings: Findings) -> Iterator[str]:
     if findings.genes is None or findings.hub_test is None:
         yield NO_HUB_TEST
         return
-    hubs, test = findings.hubs, findings.hub_test
-    meaning = f"more than {counted(test.k, 'changed edge')}"
+    hubs, test, noun = findings.hubs, findings.hub_test, findings.node_noun
+    meaning = f"more than {counted(test.k, f'changed {findings.edge_noun}')}"
     sure = f"{confidence(test.alpha)} confidence, p = {test.p_value:.2g}"
     if len(hubs) == 1:
-        yield f"{test.hubs[0]} is a hub ({meaning}): it has at least {test.degree_bound} ({sure})."
+        yield f"{test.hubs[0]} is a hub ({meaning}): it has at least {test.degree_bound:,} ({sure})."
     elif len(hubs):
-        yield f"{len(hubs):,} genes are hubs ({meaning}; {sure}): {named_hubs(hubs)}."
+        yield f"{len(hubs):,} {noun}s are hubs ({meaning}; {sure}): {named_hubs(hubs)}."
     else:
-        nearest = findings.genes.head(3).query("degree_bound > 0")
-        closest = f" Closest: {named_hubs(nearest)}." if len(nearest) else ""
-        yield f"No hub was found (a gene with {meaning}; p = {test.p_value:.2g}).{closest}"
-        hubs = nearest
-    yield from _separate_rates(findings, hubs)
+        hubs = findings.genes.head(3).query("degree_bound > 0")
+        closest = f" Closest: {named_hubs(hubs)}." if len(hubs) else ""
+        yield f"No hub was found (a {noun} with {meaning}; p = {test.p_value:.2g}).{closest}"
+    # Among correlations the bounds nearly always exceed the list, and the genes are named before it.
+    if not findings.is_coexpression:
+        yield from _separate_rates(findings, hubs)
     yield from _variances(findings)
 
 
@@ -178,10 +181,15 @@ def _separate_rates(findings: Findings, named: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def far_from_one(variance_ratio: pd.Series) -> pd.Series:
+    """A gene whose variance differs this much can become a hub through its scale alone."""
+    return ~variance_ratio.between(0.5, 2)
+
+
 def _variances(findings: Findings) -> Iterator[str]:
-    attrs, hubs = attributes(findings.result), findings.hubs
+    attrs, hubs = findings.attrs, findings.hubs
     far = hubs[far_from_one(hubs["variance_ratio"])]
-    if far.empty or attrs["target"] != "precision":
+    if far.empty or not attrs["depends_on_scale"]:
         return
     ratios = listed((f"{hub.variance_ratio:.3g} for {hub.node}" for hub in far.itertuples()), 3)
     text = f"The variance in {attrs['y']} over that in {attrs['x']} is far from 1: {ratios}."
@@ -193,7 +201,9 @@ def _variances(findings: Findings) -> Iterator[str]:
 def _sets(findings: Findings) -> Iterator[str]:
     if findings.sets is None:
         return
-    changed = findings.sets["gene_set"][findings.sets["p_fwer"] <= findings.alpha]
-    tested = counted(int(findings.sets["p_fwer"].notna().sum()), "gene set")
-    names = f": {listed(changed)}" if len(changed) else ""
-    yield f"Something changed within {len(changed) or 'none'} of {tested}{names}."
+    tested = counted(int(findings.sets["p_fwer"].notna().sum()), f"{findings.node_noun} set")
+    if len(changed := findings.changed_sets["gene_set"]):
+        rate = error_rate("fwer", findings.alpha)
+        yield f"Something changed within {len(changed):,} of {tested}: {listed(changed)} ({rate})."
+    else:
+        yield f"No change was found within the {tested}."

@@ -121,3 +121,33 @@ def test_python_does_what_the_command_does(run, snapshot):
     assert dh.verdict(dh.open_comparison("out"), alpha=0.1) == str(comparison)
     with pytest.raises(dh.InputError, match="different analysis"):
         dh.write_report(results.unchanged(), "python")
+
+
+def test_one_target_replaces_both_only_with_overwrite(run, snapshot):
+    run("--target precision")
+    run()
+    before = snapshot()
+    assert "different analysis: coexpression" in run("--target precision", status=2)
+    with pytest.raises(dh.InputError, match="together with others"):
+        dh.write_report(dh.open_result("out/result.zarr"), "out", overwrite=True)
+    assert snapshot() == before
+    run("--target precision --overwrite")
+    assert not Path("out/coexpression").exists()
+
+
+def test_overwrite_loses_nothing_if_the_second_analysis_is_refused(run, snapshot, monkeypatch):
+    run()
+    before = snapshot()
+
+    def refuse(self, problem):
+        raise dh.InputError("These data do not suit.")
+
+    monkeypatch.setattr("dask_diffhub.estimators.correlation.Pearson.check", refuse)
+    assert "do not suit" in run("--seed 1 --overwrite", status=2)
+    assert snapshot() == before
+
+
+def test_the_halves_of_two_runs_make_no_report(run, diffhub):
+    run()
+    dh.infer(dh.read("data.csv", group="group"), draws=200, seed=1, store="out/result.zarr", overwrite=True)
+    assert "parts of two analyses" in diffhub("report out", status=2)

@@ -14,7 +14,7 @@ import dask_diffhub as dh
 from dask_diffhub.cli.main import main
 from tests.report.results import AWKWARD, star_table
 
-FILES = {"edges.csv", "hubs.csv", "network.graphml", "report.html", "result.zarr"}
+FILES = {"coexpression", "edges.csv", "hubs.csv", "network.graphml", "report.html", "result.zarr"}
 
 
 def visible(folder="out"):
@@ -28,6 +28,26 @@ def test_writes_the_tables_of_the_stored_result(run):
     for name, table in (("edges", dh.edges(result, 0.1)), ("hubs", dh.hubs(result, 0.1))):
         pd.testing.assert_frame_equal(pd.read_csv(f"out/{name}.csv"), table, check_dtype=False)
     assert nx.read_graphml("out/network.graphml").degree["g0"] == 6
+
+
+def test_plain_correlations_get_the_same_files_in_a_folder_of_their_own(run, diffhub):
+    text = run()
+    assert visible("out/coexpression") == FILES - {"coexpression", "report.html"} | {"modules.csv"}
+    result = dh.open_result("out/coexpression/result.zarr")
+    pd.testing.assert_frame_equal(pd.read_csv("out/coexpression/edges.csv"), dh.edges(result))
+    assert (
+        pd.read_csv("out/coexpression/modules.csv")["genes"][0].split("; ") == dh.modules(result)["genes"][0]
+    )
+    assert diffhub("report out") == text
+
+
+@pytest.mark.parametrize(
+    ("flags", "more"),
+    [("--target precision", ()), ("--method naive", ()), ("--target correlation", ["modules.csv"])],
+)
+def test_a_target_or_a_method_chooses_one_analysis(run, flags, more):
+    assert "Direct edges" not in run(flags)
+    assert visible() == FILES - {"coexpression"} | set(more)
 
 
 def test_without_draws_edges_are_listed_by_fdr(run):
@@ -143,7 +163,7 @@ def test_a_file_of_edges_that_is_not_there_is_not_taken_for_a_gene(run):
 
 def test_an_empty_file_of_gene_sets(run):
     Path("sets.gmt").touch()
-    assert "sets.gmt is empty" in run("--gene-sets sets.gmt", 2)
+    assert "sets.gmt, line 1" in run("--gene-sets sets.gmt", 2)
 
 
 def test_one_word_among_ages_does_not_make_them_categories(run):

@@ -30,7 +30,11 @@ def test_each_stratum_has_a_folder_and_the_summary_is_adjusted(run):
     assert "tested at 2.5%, which is 5% divided by 2" in text
     assert "g0 in ../Liver <b>" in text
     assert "Not analysed: Rare. The group a has 4 samples" in text
-    assert {path.name for path in Path("out").iterdir() if path.is_dir()} == {"Liver_b", "Lung"}
+    assert {path.name for path in Path("out").iterdir() if path.is_dir()} == {
+        "Liver_b",
+        "Lung",
+        "coexpression",
+    }
     summary = pd.read_csv("out/summary.csv", index_col="stratum")
     assert summary["not_analysed"].notna().tolist() == [False, False, True]
 
@@ -39,6 +43,10 @@ def test_each_stratum_has_a_folder_and_the_summary_is_adjusted(run):
     assert summary["edges_adjusted"].tolist()[:2] == [len(strict), 0]
     assert edges["p_fwer"].tolist() == pytest.approx(2 * strict["p_fwer"])
     assert summary["p_global_adjusted"].iloc[0] == pytest.approx(2 * dh.global_test(liver).p_value)
+    modules = dh.modules(dh.open_result("out/Liver_b/coexpression/result.zarr"))
+    assert pd.read_csv("out/coexpression/modules.csv")["p_fwer"][0] == pytest.approx(2 * modules["p_fwer"][0])
+    assert summary["coexpression_modules_adjusted"].tolist()[:2] == [1, 0]
+    assert "tissue = Lung</h1>" in Path("out/Lung/report.html").read_text("utf-8")
     page = Path("out/report.html").read_text("utf-8")
     assert '<a href="Liver_b/report.html">../Liver &lt;b&gt;</a>' in page
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import toeplitz
 
 import dask_diffhub as dh
 
@@ -66,6 +67,26 @@ def binary():
     x, y = star(n=500, d=7)
     y[:, 1] = y[:, 0] + 0.5 * y[:, 1]
     return infer(np.sign(x), np.sign(y), family="ising")
+
+
+def planted_module(seed=0, n=60, d=200, size=20):
+    """Both groups are AR(0.5) along the genes, but in Y the chosen genes correlate at 0.6 instead."""
+    rng = np.random.default_rng(seed)
+    x, y = rng.normal(size=(2, n, d)) @ np.linalg.cholesky(toeplitz(0.5 ** np.arange(d))).T
+    genes = rng.choice(d, size, replace=False)
+    y[:, genes] = np.sqrt(0.6) * rng.normal(size=(n, 1)) + np.sqrt(0.4) * rng.normal(size=(n, size))
+    return x, y, genes
+
+
+@cache
+def both_targets():
+    """A module of 12 genes appears in Y, and so does a direct edge between two other genes."""
+    x, y, genes = planted_module(n=150, d=40, size=12)
+    a, b = np.setdiff1d(np.arange(40), genes)[[0, -1]]
+    y[:, b] += 1.5 * y[:, a]
+    x, y = (pd.DataFrame(group).add_prefix("g") for group in (x, y))
+    sets = {"planted": [f"g{gene}" for gene in genes[:9]], "all": list(x)}
+    return dh.compare(x, y, gene_sets=sets, draws=200, workers=1, progress=False)
 
 
 def genome_wide(genes=20_000, candidates=200_000, changed=3000, samples=700):

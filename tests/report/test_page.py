@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
@@ -50,7 +51,7 @@ def test_a_reader_explores_the_example(show):
     assert "gene07 is a hub" in find(browser, "#verdict").text
     assert texts(browser, "#hubs tr.hub td:first-child") == ["gene07"]
     assert len(texts(browser, "#edges tbody tr:not(.unlisted)")) == len(edges)
-    assert texts(browser, "#shape .value")[0] == f"at least {dh.graph_bounds(result)['bound'][0]}"
+    assert f"at least {dh.graph_bounds(result)['bound'][0]} changed" in texts(browser, "#shape li")[0]
     assert len(texts(browser, "#sets tbody tr")) == 4
     assert find(browser, "#heat .hm image").size["width"] > 200
     assert len(texts(browser, "#qq .point")) > 300
@@ -64,15 +65,57 @@ def test_a_reader_explores_the_example(show):
 
     handles = browser.find_elements("css selector", "#network .trace:nth-last-child(2) .point")
     pointing_at(browser, handles[len(handles) * 2 // 5 + 1]).click().perform()
-    until(browser, f"byId('pair').textContent.startsWith('{edges['node_a'][1]} – {edges['node_b'][1]}')")
+    second = f"{edges['node_a'][1]} – {edges['node_b'][1]}"
+    until(browser, f"document.getElementById('pair').textContent.startsWith('{second}')")
 
     last = len(edges) - 1
     pointing_at(browser, find(browser, f"#edges tr[data-edge='{last}']")).click().perform()
     assert find(browser, "#pair").text.startswith(f"{edges['node_a'][last]} – {edges['node_b'][last]}")
     pair = result.indexes["node"].get_indexer(edges.loc[last, ["node_a", "node_b"]])
     (expected,) = partial_residuals(result, pair[None])
-    drawn = browser.execute_script("return byId('residuals').data[2].y")
+    drawn = browser.execute_script("return document.getElementById('residuals').data[2].y")
     assert drawn == pytest.approx(expected.groups[1][1], abs=1e-3)
+
+
+def test_both_targets_share_a_page_and_are_explored_apart(show):
+    comparison = results.both_targets()
+    browser, modules = show(comparison), dh.modules(comparison.coexpression)
+    assert texts(browser, "hgroup h2") == ["Co-expression", "Direct edges"]
+    assert texts(browser, "#co-modules td:first-child") == modules["module"].tolist()
+    last = modules.iloc[-1]
+    pointing_at(browser, find(browser, "#co-modules tbody tr:last-child")).click().perform()
+    until(browser, f"document.getElementById('co-module-name').textContent.startsWith('{last['module']}:')")
+    drawn = np.array(browser.execute_script("return document.getElementById('co-module').data[1].z"))
+    assert drawn[np.triu_indices(last["size"], 1)].mean() == pytest.approx(last["r_y"], abs=0.005)
+
+    for prefix, result, stem in (("co-", comparison.coexpression, "r"), ("", comparison.direct, "pcor")):
+        edge = dh.edges(result).iloc[0]
+        titles = [text.replace("−", "-") for text in texts(browser, f"#{prefix}residuals .annotation-text")]
+        assert [title.split("= ")[1] for title in titles] == [
+            f"{edge[f'{stem}_{side}']:.2f}" for side in "xy"
+        ]
+        assert f"Δ = {edge['delta']:.3g} " in find(browser, f"#{prefix}tested").text.replace("−", "-")
+    panel = browser.execute_script("return document.getElementById('co-residuals').data[2]")
+    r_y = dh.edges(comparison.coexpression)["r_y"][0]
+    assert np.corrcoef(panel["x"], panel["y"])[0, 1] == pytest.approx(r_y, abs=0.005)
+
+    find(browser, "#co-search").send_keys("g39")
+    assert (len(texts(browser, "#co-gene h3")), texts(browser, "#gene h3")) == (1, [])
+
+
+def test_search_says_what_was_tested_and_why_a_gene_is_absent(show):
+    table = results.star_table().assign(flat=1.0)
+    with pytest.warns(dh.InputWarning):
+        result = results.infer(dh.read(table, group="group"), edges=[("g0", "g1"), ("g7", "g8")])
+    browser = show(result)
+    for gene, words in {
+        "g1": "1 of its 1 tested pair is in the list",
+        "g7": "None of its 1 tested pair is in the list",
+        "g9": "None of its pairs was tested",
+        "flat": "It was left out: constant",
+    }.items():
+        browser.execute_script("parts[0].search(arguments[0])", gene)
+        assert words in find(browser, "#gene").text
 
 
 def test_tables_sort_and_the_network_pans_and_zooms(show):
@@ -82,7 +125,7 @@ def test_tables_sort_and_the_network_pans_and_zooms(show):
         z = [float(text.replace("−", "-")) for text in texts(browser, "#edges td:nth-child(8)")]
         assert z == sorted(z, reverse=descending)
 
-    network, view = find(browser, "#network"), "byId('network').layout.xaxis.range"
+    network, view = find(browser, "#network"), "document.getElementById('network').layout.xaxis.range"
     left, right = until(browser, view)
     pointing_at(browser, network).click_and_hold().move_by_offset(50, 0).release().perform()
     until(browser, f"{view}[0] < {left} - 0.1")
@@ -110,7 +153,7 @@ def test_markup_in_names_stays_text(show):
         (results.binary, "higher in Y"),
         (
             lambda: results.infer(*(group[:, :2] for group in results.star()), draws=0),
-            "Hubs need the bootstrap",
+            "Hubs need random draws",
         ),
     ],
 )
@@ -126,16 +169,33 @@ def test_a_result_without_any_estimate(show):
 
 
 def test_twenty_thousand_genes_fit_in_ten_megabytes(show, tmp_path):
-    browser = show(results.genome_wide())
+    direct = results.genome_wide()
+    modules = {"module": [f"M{number}" for number in range(1, 401)]}
+    coexpression = (
+        direct.rename(edge_pcor_x="edge_r_x", edge_pcor_y="edge_r_y")
+        .assign_attrs(target="correlation", group_column="r")
+        .assign_coords(modules)
+        .assign(node_module=("node", np.arange(20_000) % 401))
+        .assign(
+            {
+                f"module_{name}": ("module", np.ones(400, int))
+                for name in ("p_value", "p_fwer", "best_set", "shared_genes")
+            }
+        )
+    )
+    browser = show(dh.Comparison(direct, coexpression))
     assert (tmp_path / "report.html").stat().st_size < 10e6
     assert "3,000 edges changed" in find(browser, "#verdict").text
     assert 10 < sum(map(bool, texts(browser, "#network .textpoint"))) <= 40
-    assert browser.execute_script("search('ENSG00000019999'); return chosen.gene") == 19_999
+    assert browser.execute_script("parts[1].search('ENSG00000019999'); return parts[1].chosen.gene") == 19_999
 
 
 def test_a_reader_who_asks_for_less_motion_gets_no_gliding(show):
     browser = show(results.example())
-    jump = "scrollTo(0, 0); chooseEdge(1); return byId('close-up').getBoundingClientRect().top < innerHeight"
+    jump = (
+        "scrollTo(0, 0); parts[0].chooseEdge(1);"
+        + "return document.getElementById('close-up').getBoundingClientRect().top < innerHeight"
+    )
     assert browser.execute_script(jump)
 
 

@@ -88,6 +88,16 @@ def test_figures_without_findings_or_partial_correlations(result, kind):
     assert dh.plot(result(), kind).axes[0].has_data()
 
 
+def test_figures_of_correlations_show_the_tables_numbers():
+    result = results.both_targets().coexpression
+    module, edge = dh.modules(result).iloc[1], dh.edges(result).iloc[0]
+    drawn = dh.plot(result, "module", module=module["module"]).axes[1].images[0].get_array()
+    assert drawn[np.triu_indices(module["size"], 1)].mean() == pytest.approx(module["r_y"], abs=1e-5)
+    assert dh.plot(result, "residuals").axes[1].get_title() == f"Y, r = {edge['r_y']:.2f}"
+    with pytest.raises(dh.InputError, match="module must be one of"):
+        dh.plot(result, "module", module="M99")
+
+
 def test_figures_show_the_findings_in_given_axes():
     result = results.example()
     figure, (left, right) = pyplot.subplots(1, 2)

@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 import dask_diffhub as dh
-from dask_diffhub.report.findings import Findings
+from dask_diffhub.comparison.answer import answer_of
 from dask_diffhub.report.methods import methods, references
-from dask_diffhub.report.verdict import left_out
+from dask_diffhub.report.wording import left_out
 from tests.report import results
 
 
@@ -17,13 +18,15 @@ def test_names_the_groups_the_edges_and_the_hub():
     assert "gene07 is a hub" in text
     assert f"it has at least {dh.hub_test(result).degree_bound} (95% confidence" in text
     assert "variance" not in text
-    assert len(text.splitlines()) < 12
+    assert len(text.split("\n\n")[1].splitlines()) < 8
 
 
 def test_says_that_finding_nothing_is_no_proof_and_what_could_be_found():
     text = dh.verdict(results.unchanged())
     assert "No single edge changed" in text
-    assert "roughly 0.6 or more" in text
+    assert "does not show that the networks are the same" in text
+    assert "roughly 0.5 or more" in text
+    assert "--target correlation" in text
     assert "No hub was found" in text
 
 
@@ -74,15 +77,73 @@ def test_keeps_control_characters_from_the_terminal():
     assert "\x1b" not in dh.verdict(result)
 
 
+def methods_text(result, **question):
+    return " ".join(methods(answer_of(result, **question)))
+
+
 def test_methods_state_and_cite_what_was_used():
-    paragraph = methods(Findings.of(results.example(), 0.1, 6, "fdr"))
-    for fact in ("counts per million", "false discovery rate of 0.1", "90%", "exceeded 6", dh.__version__):
-        assert fact in paragraph
-    cited = [reference.split()[0] for reference in references(paragraph)]
-    assert np.array_equal(cited, ["Benjamini", "Chernozhukov", "Zhou"])
+    story = answer_of(results.example(), alpha=0.1, k=6, control="fdr")
+    paragraphs, attrs = methods(story), story.main.attrs
+    facts = (
+        "counts per million",
+        "rate of 0.1",
+        "90%",
+        "exceeded 6",
+        dh.__version__,
+        attrs["method_description"],
+    )
+    assert [fact for fact in facts if fact not in " ".join(paragraphs)] == []
+    assert [reference.split()[0] for reference in references(story, paragraphs)] == ["Benjamini", "Zhou"]
 
 
-def test_the_methods_of_binary_data_do_not_speak_of_genes():
-    paragraph = methods(Findings.of(results.binary(), 0.05, 4, None))
-    assert "networks of 7 variables" in paragraph
-    assert "gene" not in paragraph
+def test_methods_hold_what_was_done_to_the_data():
+    table = results.star_table(n=60).assign(flat=1.0, tissue="Lung", age=np.arange(120) * 7 % 50)
+    table.loc[3, "g2"] = 1e4
+    study = dh.read(table, group="group", annotations="age")
+    with pytest.warns(dh.InputWarning):
+        comparison = dh.compare(study, by="tissue", covariates="age", edges=["g0"], draws=0)
+    text = methods_text(comparison.strata["Lung"])
+    for fact in ("Capped 1 wild value", "flat (constant", "tissue = Lung", "age", "of 9 pairs"):
+        assert fact in text
+    assert "--" not in text
+
+
+def test_where_little_could_be_tested_that_comes_first():
+    result = results.binary().assign_attrs(not_estimable={"too few samples": 16})
+    assert dh.verdict(result).split("\n\n")[1].startswith("Only 23.8% of the 21 pairs could be tested")
+    assert "of 5 pairs" in methods_text(result)
+
+
+def test_binary_data_are_not_called_genes():
+    text = methods_text(results.binary()) + dh.verdict(results.binary())
+    assert "networks of 7 variables" in text
+    assert "gene" not in text
+
+
+def test_both_targets_make_one_story_from_wide_to_narrow():
+    comparison = results.both_targets()
+    text, found = str(comparison), [dh.edges(own) for own in (comparison.coexpression, comparison.direct)]
+    both = len(found[0].merge(found[1], on=["node_a", "node_b"]))
+    assert 0 < both < len(found[0])
+    steps = [
+        "The networks differ",
+        "modules of co-expressed genes changed (the chance of any false one is at most 5%)",
+        "most like planted",
+        "The correlations of",
+        f"{len(found[0])} correlations changed",
+        "Direct edges",
+        f"{both} of the {len(found[0])} changed correlations",
+        "does not mean indirect",
+        "its own 5%",
+    ]
+    places = [text.index(step) for step in steps]
+    assert places == sorted(places)
+    assert "You could try" not in text
+
+
+def test_a_list_that_outruns_the_stored_candidates_is_a_lower_bound(monkeypatch):
+    monkeypatch.setattr("dask_diffhub.report.findings.MOST_TABLE_ROWS", 4)
+    result = results.both_targets().coexpression.isel(edge=slice(10)).assign_attrs(candidate_level=1e-9)
+    findings = answer_of(result, control="fdr").main
+    assert (len(findings.edges), sum(findings.changes.values())) == (4, 10)
+    assert "At least 10 correlations changed" in dh.verdict(result, control="fdr")

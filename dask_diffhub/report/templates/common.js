@@ -1,7 +1,6 @@
 // What the pictures share. A gene is its position in `data.names`, and an edge its position in `edges`.
-"use strict";
 
-const byId = (id) => document.getElementById(id);
+const byId = (id) => document.getElementById(prefix + id);
 const data = JSON.parse(byId("data").textContent);
 const records = (columns) =>
   Object.values(columns)[0].map((_, i) =>
@@ -41,13 +40,13 @@ function draw(id, traces, layout, config = {}) {
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
     showlegend: false,
   };
-  return Plotly.react(id, traces, { ...style, ...layout }, {
+  return Plotly.react(byId(id), traces, { ...style, ...layout }, {
     responsive: true,
     displaylogo: false,
     showTips: false,
     // Named one by one, so that no button that uploads the data can appear.
     modeBarButtons: [["zoomIn2d", "zoomOut2d", "autoScale2d", "toImage"]],
-    toImageButtonOptions: { format: "svg", filename: id },
+    toImageButtonOptions: { format: "svg", filename: prefix + id },
     ...config,
   });
 }
