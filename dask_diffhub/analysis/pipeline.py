@@ -16,7 +16,7 @@ from dask_diffhub.inference.evaluation import NO_VARIANCE, Draws, Survey, Testin
 from dask_diffhub.inference.nulls import Multipliers, NullDistribution, Relabellings
 from dask_diffhub.inference.reduction import reduce_all
 from dask_diffhub.inference.stages import add_survey, add_tiles
-from dask_diffhub.inference.summaries import RunSummary
+from dask_diffhub.inference.summaries import RangeSummary
 from dask_diffhub.inference.units import Units
 from dask_diffhub.preprocessing.prepare import Prepared
 from dask_diffhub.settings import Settings
@@ -95,9 +95,9 @@ def build(analysis: Analysis, tasks: Tasks, side: int) -> Pending:
     )
     work = tasks, scope.tiles(side), fit.estimate, fit.inputs, testing
     survey = add_survey(*work, weighted=fit.weighted and draws is not None)
-    runs = add_tiles(*work, survey, draws)
+    ranges = add_tiles(*work, survey, draws)
     return tasks.add(
-        "conclusions", _conclude, runs, survey, fit.summary, testing, scope.d, scope.set_families
+        "conclusions", _conclude, ranges, survey, fit.summary, testing, scope.d, scope.set_families
     )
 
 
@@ -110,14 +110,14 @@ def _null_distribution(analysis: Analysis, problem: Problem, fit: Fit) -> NullDi
 
 
 def _conclude(
-    runs: Iterable[RunSummary],
+    ranges: Iterable[RangeSummary],
     survey: Survey | None,
     fit: FitSummary,
     testing: Testing,
     d: int,
     families: np.ndarray,
 ) -> Conclusions:
-    summary = reduce_all(runs)
+    summary = reduce_all(ranges)
     level = (survey or Survey()).candidate_level(testing.pairs)
     return Conclusions(
         conclude(summary, d, families, testing.studentized), level, summary.pairs.reason_counts[1:], fit

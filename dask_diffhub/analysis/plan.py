@@ -82,13 +82,13 @@ class Plan:
         }
 
     @property
-    def panels(self) -> int:
+    def gene_ranges(self) -> int:
         return -(-self.genes // self.side)
 
     @property
     def tiles(self) -> int:
         """At most, where the pairs are chosen."""
-        return min(self.panels * (self.panels + 1) // 2, self.pairs)
+        return min(self.gene_ranges * (self.gene_ranges + 1) // 2, self.pairs)
 
     @property
     def _is_fine(self) -> bool:
@@ -127,12 +127,12 @@ class Plan:
         entries = self.genes**2
         if self.stored:
             sizes = [size for size in sizes if size > 1]
-            entries = min(2 * self.tiles, self.panels**2) * self._width**2
+            entries = min(2 * self.tiles, self.gene_ranges**2) * self._width**2
         return entries * sum(sizes) + self._data_bytes / 2 + self._table_bytes
 
     @property
     def work_bytes(self) -> float:
-        """The checkpoints of the fit, the tiles, the panels and the conclusions."""
+        """The checkpoints of the fit, the tiles, the gene ranges and the conclusions."""
         return 3 * self._data_bytes + self._draws_bytes + self._sums_bytes + 2 * self._table_bytes
 
     @property
@@ -150,7 +150,7 @@ class Plan:
         strips = strip * (12 * self.samples + 16 * self.draws)
         sums = 16 * self.draws * (self._width + len(self.set_sizes))
         tile = 100 * self._width * self.samples + 300 * self._width**2 + strips + sums
-        return max(fit, tile, 4 * self._sums_bytes / (self.panels + 1))
+        return max(fit, tile, 4 * self._sums_bytes / (self.gene_ranges + 1))
 
     @property
     def client_bytes(self) -> float:

@@ -19,7 +19,7 @@ from dask_diffhub.errors import RunError
 
 WORK = "work"
 # Raise this when the values of tasks change their form or meaning, so that old ones are made again.
-_VERSION = 3
+_VERSION = 4
 
 
 @dataclass(frozen=True)

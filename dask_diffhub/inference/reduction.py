@@ -1,4 +1,4 @@
-"""The reduce steps: tiles into runs of genes, and those into what the tests read."""
+"""The reduce steps: tiles into gene ranges, and those into what the tests read."""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,7 +9,7 @@ from dask_diffhub.inference.summaries import (
     GeneDraws,
     GeneSummary,
     PairSummary,
-    RunSummary,
+    RangeSummary,
     Summary,
     TileSummary,
 )
@@ -18,13 +18,13 @@ from dask_diffhub.inference.summaries import (
 RANKS = (1, 2, 3, 5, 8)
 
 
-def reduce_run(
+def reduce_range(
     genes: range, draws: int, row: Iterable[TileSummary], column: Iterable[TileSummary]
-) -> RunSummary:
+) -> RangeSummary:
     """From the tiles whose rows are these genes, which also give their pairs, and those whose columns are."""
     in_row = list(row)
     sides = [side for side in (*(t.rows for t in in_row), *(t.columns for t in column)) if side is not None]
-    return RunSummary(
+    return RangeSummary(
         PairSummary.merged(tile.pairs for tile in in_row) if in_row else None,
         _gene_summary(genes, draws, sides) if sides else None,
     )
@@ -45,13 +45,13 @@ def _gene_summary(genes: range, draws: int, sides: list[GeneDraws]) -> GeneSumma
     return GeneSummary(np.array(genes), excess[:, 0], centre, scale, drawn.sum(0) / 2, null)
 
 
-def reduce_all(runs: Iterable[RunSummary]) -> Summary:
+def reduce_all(ranges: Iterable[RangeSummary]) -> Summary:
     genes: list[GeneSummary] = []
 
     def pair_summaries() -> Iterator[PairSummary]:
-        for run in runs:
-            genes.extend([run.genes] if run.genes else [])
-            yield from [run.pairs] if run.pairs else []
+        for part in ranges:
+            genes.extend([part.genes] if part.genes else [])
+            yield from [part.pairs] if part.pairs else []
 
     merged = PairSummary.merged(pair_summaries())
     return Summary(merged, GeneSummary.merged(genes) if genes else None)

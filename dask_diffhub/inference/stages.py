@@ -14,7 +14,7 @@ from dask_diffhub.inference.evaluation import (
     evaluate_tile,
     survey_tile,
 )
-from dask_diffhub.inference.reduction import reduce_run
+from dask_diffhub.inference.reduction import reduce_range
 from dask_diffhub.inference.tiles import Tile
 
 
@@ -47,7 +47,7 @@ def add_tiles(
     survey: Pending,
     draws: Draws | None,
 ) -> list[Pending]:
-    """Returns the tasks that give the `RunSummary` of each run of genes."""
+    """Returns the tasks that give the `RangeSummary` of each gene range."""
     shared = None if draws is None else tasks.share("draws", draws)
     touching: defaultdict[range, tuple[list[Pending], list[Pending]]] = defaultdict(lambda: ([], []))
     for tile in tiles:
@@ -58,6 +58,6 @@ def add_tiles(
             touching[tile.columns][1].append(summary)
     count = 0 if draws is None else draws.null.draws
     return [
-        tasks.add(f"panel-{genes.start}", reduce_run, genes, count, *touching[genes], large=True)
+        tasks.add(f"gene-range-{genes.start}", reduce_range, genes, count, *touching[genes], large=True)
         for genes in sorted(touching, key=lambda genes: genes.start)
     ]

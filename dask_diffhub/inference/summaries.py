@@ -159,8 +159,8 @@ class GeneSummary:
 
 
 @dataclass(frozen=True)
-class RunSummary:
-    """Of the tiles that touch one run of genes. It has `pairs` if the run is the rows of some tile."""
+class RangeSummary:
+    """Of the tiles that touch one gene range. It has `pairs` if the range is the rows of some tile."""
 
     pairs: PairSummary | None
     genes: GeneSummary | None

@@ -71,7 +71,7 @@ def test_with_a_shared_store_no_tile_passes_through_the_client(client, expected,
 def test_the_cluster_sees_named_tasks(client):
     with get_task_stream(client) as stream:
         infer(client=client)
-    assert {"rows", "tile", "panel"} <= {key_split(task["key"]) for task in stream.data}
+    assert {"rows", "tile", "gene-range"} <= {key_split(task["key"]) for task in stream.data}
 
 
 def test_with_a_store_that_the_workers_cannot_see(client, expected, tmp_path, monkeypatch, ran):
