@@ -1,21 +1,47 @@
 """The DATA argument and the flags that mirror `read`, for every command that takes data."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import dask_diffhub as dh
+from dask_diffhub.cli.common import Command, split_commas
 
 if TYPE_CHECKING:
     import xarray as xr
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+
+def _group_columns(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    """A comma before a space is part of a heading, as in "Status, final"."""
+    return [name for value in values for name in re.split(r",(?! )", value)]
 
 
-def _split_commas(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> list[str]:
-    return [name.strip() for value in values for name in value.split(",") if name.strip()]
+class _Levels(click.Option):
+    """A flag with two or more values. Click has only fixed numbers, so the flag is repeated for each."""
+
+    def add_to_parser(self, parser: Any, ctx: click.Context) -> None:
+        super().add_to_parser(parser, ctx)
+        parse = parser.parse_args
+        parser.parse_args = lambda args: parse(_repeating_levels(args))
+
+
+def _repeating_levels(arguments: list[str]) -> list[str]:
+    """After the first two, the levels end at the next flag, or at a file, which is DATA."""
+    repeated, taken = [], None
+    for argument in arguments:
+        if argument.partition("=")[0] == "--levels":
+            taken = int("=" in argument)
+            repeated += [argument] * taken
+        elif taken is None or re.match(r"--|-h$", argument) or (taken >= 2 and Path(argument).is_file()):
+            repeated += ["--levels="] * (taken == 0) + [argument]
+            taken = None
+        else:
+            repeated.append(f"--levels={argument}")
+            taken += 1
+    return repeated + ["--levels="] * (taken == 0)
 
 
 def _conditions(
@@ -36,10 +62,17 @@ def _choice(*choices: str) -> dict[str, Any]:
 
 
 _COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
-_COLUMNS: dict[str, Any] = {"metavar": "COLUMN,...", "multiple": True, "callback": _split_commas}
+_COLUMNS: dict[str, Any] = {"metavar": "COLUMN,...", "multiple": True, "callback": split_commas}
 _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
-    "group": ("The annotation that holds the groups.", _COLUMN),
-    "levels": ("The two groups; changes are Y minus X.  [default: sorted]", {"nargs": 2, "metavar": "X Y"}),
+    "group": (
+        "The annotation that holds the groups. Several are crossed.",
+        _COLUMNS | {"callback": _group_columns},
+    ),
+    "along": ("In place of --group, a continuous variable such as age.", _COLUMN),
+    "levels": (
+        "Two or more groups; changes are Y minus X.  [default: all, sorted]",
+        {"cls": _Levels, "multiple": True, "metavar": "X Y ..."},
+    ),
     "metadata": ("Annotations, joined by sample name. Repeatable.", {"metavar": "FILE", "multiple": True}),
     "group_pattern": ("Find the group in each sample's name, as in '^(WT|KO)'.", {"metavar": "REGEX"}),
     "samples_in": (
@@ -61,7 +94,11 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
         "Keep genes that are not zero in this share of samples.",
         {"type": float, "metavar": "SHARE"},
     ),
-    "missing": ("What to do about missing values.", _choice("refuse", "drop-genes", "drop-samples")),
+    "missing": ("What to do about missing values.", _choice("refuse", "drop-genes", "drop-samples", "keep")),
+    "max_missing": (
+        "Leave out genes that lack a larger share.  [default: 0.2 with --missing keep]",
+        {"type": float, "metavar": "SHARE"},
+    ),
     "missing_codes": (
         "Numbers that mean missing, or none.  [default: usual codes far from all other values]",
         _COLUMNS | {"metavar": "NUMBER,..."},
@@ -92,5 +129,6 @@ def read_study(
     `annotations` are the columns that the command's own flags name, such as --covariates and --blocks.
     """
     options = {name: values[name] for name in _FLAGS}
+    options["levels"] = options["levels"] or None
     options["annotations"] = [*options["annotations"], *annotations]
     return dh.read(values["data"], by=by, **options)

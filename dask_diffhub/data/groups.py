@@ -1,4 +1,4 @@
-"""Choosing the samples: the filter and the two groups."""
+"""The labels of samples: their spellings, their order, and the filter on them."""
 
 import re
 import unicodedata
@@ -8,11 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from dask_diffhub.data.cells import MISSING, label, labels
+from dask_diffhub.data.cells import label, labels
 from dask_diffhub.data.matrix import Matrix
-from dask_diffhub.data.names import find_name, require_column
+from dask_diffhub.data.names import require_column
 from dask_diffhub.data.options import ReadOptions
-from dask_diffhub.data.sample_names import set_aside
 from dask_diffhub.errors import InputError, counted, listed
 
 _COMPARISON = re.compile(r"(!=|[<>]=?)\s*(.+)")
@@ -28,6 +27,7 @@ def groups_in_names(names: Iterable[str], pattern: str) -> list[str]:
 def with_named_annotations(matrix: Matrix, options: ReadOptions) -> Matrix:
     """Check that the annotations that options name exist, and give them the options' spelling."""
     flags = {"--where": options.where, "--by": [options.by], options.pooling_flag: options.pooled_by}
+    flags |= {"--group": options.crossed, "--along": [options.along]}
     for flag, names in {**flags, "--annotations, --covariates or --blocks": options.annotations}.items():
         for name in names:
             if name is None or name in matrix.samples:
@@ -38,23 +38,6 @@ def with_named_annotations(matrix: Matrix, options: ReadOptions) -> Matrix:
             found = require_column(name, list(matrix.samples), flag, matrix.source)
             matrix = replace(matrix, samples=matrix.samples.rename(columns={found: name}))
     return matrix
-
-
-def with_groups(matrix: Matrix, options: ReadOptions) -> Matrix:
-    """Put each sample's label, or "", into the annotation `group`."""
-    if options.group_pattern:
-        names = matrix.samples.index
-        if options.group and (column := find_name(options.group, list(matrix.samples))):
-            names = matrix.samples[column]
-        found = labels(groups_in_names(labels(names), options.group_pattern))
-        if not any(found):
-            raise InputError(f"--group-pattern {options.group_pattern} matches none of {listed(names, 3)}.")
-    else:
-        column = require_column(options.group or "group", list(matrix.samples), "--group", matrix.source)
-        found = labels(matrix.samples[column])
-    if "group" in matrix.samples and not np.array_equal(labels(matrix.samples["group"]), found):
-        matrix = set_aside(matrix, "group")
-    return matrix.annotated("group", found)
 
 
 def filter_samples(matrix: Matrix, options: ReadOptions) -> Matrix:
@@ -73,7 +56,7 @@ def filter_samples(matrix: Matrix, options: ReadOptions) -> Matrix:
             ):
                 keep &= _ORDERS[sign](matrix.samples[column].to_numpy(), float(value))
             else:
-                raise InputError(f"--where: {column} {sign} {value} needs numbers. It has {_tally(values)}.")
+                raise InputError(f"--where: {column} {sign} {value} needs numbers. It has {tally(values)}.")
         rules = [f"= {' or '.join(plain)}"] * bool(plain) + [" ".join(test.groups()) for test in tests]
         note = (
             f"Kept the {keep.sum():,} of {counted(len(keep), 'sample')} with {column} {' and '.join(rules)}."
@@ -86,36 +69,9 @@ def _among(values: np.ndarray, wanted: list[str], column: str) -> np.ndarray:
     spelling = _spellings(values, wanted)
     if absent := [value for value in wanted if value not in spelling.values()]:
         raise InputError(
-            f"--where: no sample has {column} = {listed(absent)}. The values are {_tally(values)}."
+            f"--where: no sample has {column} = {listed(absent)}. The values are {tally(values)}."
         )
     return np.array([spelling.get(value) in wanted for value in values])
-
-
-def choose_levels(matrix: Matrix, options: ReadOptions) -> tuple[Matrix, tuple[str, ...]]:
-    """Keep the samples of two groups, X and Y."""
-    matrix = unify_case(matrix, "group", options.levels or ())
-    groups = labels(matrix.samples["group"])
-    present = set(groups) - {""}
-    levels = options.levels or sorted_levels(present)
-    where = f"{options.group or 'the group'} for {matrix.source}"
-    if len(levels) > 2:
-        raise InputError(
-            f"There are {len(levels):,} values of {where}: {_tally(groups)}. Choose two with --levels X Y."
-        )
-    if len(levels) < 2:
-        raise InputError(f"Two groups are needed, but {where} has {_tally(groups)}.")
-    if absent := [level for level in levels if level not in present]:
-        hint = (
-            " In a file that label means missing: rename the group." if MISSING.intersection(absent) else ""
-        )
-        raise InputError(f"--levels: {absent[0]!r} is not a value of {where}: {_tally(groups)}.{hint}")
-    matrix = matrix.drop_samples(groups == "", "no group")
-    matrix = matrix.drop_samples(~np.isin(groups[groups != ""], levels), "in another group")
-    for level in levels if matrix.named_samples else ():
-        names = sorted(matrix.samples.index[matrix.samples["group"] == level])
-        shown = names if len(names) < 6 else [*names[:2], "...", *names[-2:]]
-        matrix = matrix.noting(f"Found {counted(len(names), 'sample')} of {level}: {', '.join(shown)}.")
-    return matrix, levels
 
 
 def sorted_levels(groups: Iterable[str]) -> tuple[str, ...]:
@@ -153,6 +109,6 @@ def folded(value: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", value).casefold().split())
 
 
-def _tally(values: np.ndarray) -> str:
+def tally(values: np.ndarray) -> str:
     counts = Counter(value for value in values if value)
     return listed((f"{value} ({count:,})" for value, count in counts.most_common()), 8) or "no values"

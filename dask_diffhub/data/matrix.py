@@ -35,10 +35,14 @@ class Matrix:
         return self.values.data if self.is_sparse else self.values
 
     @property
+    def dense(self) -> np.ndarray:
+        return self.values.toarray() if self.is_sparse else self.values
+
+    @property
     def holds_counts(self) -> bool:
-        """Whether the values are whole and not negative."""
+        """Whether the values, gaps apart, are whole and not negative."""
         blocks = np.array_split(self.stored, 16)
-        return all(np.all((block >= 0) & (block == np.round(block))) for block in blocks)
+        return not any(np.any((block < 0) | (block > np.floor(block))) for block in blocks)
 
     def noting(self, *notes: str) -> "Matrix":
         return replace(self, notes=(*self.notes, *filter(None, notes)))

@@ -114,7 +114,7 @@ def _joined(matrix: Matrix, link: _Link, options: ReadOptions) -> Matrix:
     frame = _one_row_each(frame, table.source, used).reindex(link.keys).set_axis(matrix.samples.index)
     # R's write.table calls a bare vector "x".
     if list(frame) == ["x"] and not options.group_pattern:
-        frame.columns = [options.group or "group"]
+        frame.columns = [options.compared or "group"]
     found = [key for key in link.keys if key is not None]
     if table.header[link.column] in ("", "sample"):
         frame = frame.drop(columns=table.header[link.column], errors="ignore")

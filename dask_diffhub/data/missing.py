@@ -10,6 +10,7 @@ from dask_diffhub.data.options import ReadOptions
 from dask_diffhub.errors import InputError, counted, listed
 
 _CELLS_SHOWN = 3
+_MAX_MISSING = 0.2
 _USUAL_CODES = [-9999, -999, -666, -99, -9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9999, 99999]
 # Counts that have zeros also have small values. Intensities, and their logs, leap from zero to these.
 _LEAST_INTENSITY, _LEAST_LOG_INTENSITY = 1000, 12
@@ -31,7 +32,7 @@ def blank_codes(matrix: Matrix, options: ReadOptions) -> Matrix:
 
 def blank_annotation_codes(matrix: Matrix, options: ReadOptions) -> Matrix:
     """The same for the numeric annotations that will be used, such as an age of -999."""
-    for name in options.annotations if options.missing_codes != () else ():
+    for name in filter(None, (*options.annotations, options.along)) if options.missing_codes != () else ():
         numbers = matrix.samples[name].to_numpy()
         if numbers.dtype.kind in "iuf" and len(numbers) and (codes := _far_codes(numbers)):
             matrix = matrix.annotated(name, np.where(np.isin(numbers, codes), np.nan, numbers))
@@ -82,10 +83,14 @@ def _far_codes(values: np.ndarray) -> list[float]:
     return [code for code in codes if code < 0 <= rest[0] or abs(code) > 3 * np.abs(rest).max()]
 
 
-def settle_missing(matrix: Matrix, choice: str) -> Matrix:
-    """Refuse missing, infinite and unreadable values, or drop the genes or samples that have them."""
+def settle_missing(matrix: Matrix, choice: str, max_missing: float | None = None) -> Matrix:
+    """Refuse missing, infinite and unreadable values, keep them as NaN, or drop what has them."""
     if np.isfinite(matrix.stored).all():
         return matrix
+    if choice == "keep":
+        return _with_gaps(_without_sparse_genes(matrix, _MAX_MISSING if max_missing is None else max_missing))
+    if max_missing is not None:
+        return settle_missing(_without_sparse_genes(matrix, max_missing), choice)
     if matrix.is_sparse:
         cells = matrix.values.tocoo()
         rows, columns = (axis[~np.isfinite(cells.data)] for axis in cells.coords)
@@ -101,17 +106,34 @@ def settle_missing(matrix: Matrix, choice: str) -> Matrix:
     shown = "; ".join(map(lambda row, column: _describe(matrix, row, column), rows[:_CELLS_SHOWN], columns))
     text = sorted({gene for _, gene in matrix.unreadable} & set(matrix.genes.index[genes]))
     ways = [
-        f", or add --missing drop-{noun}s (loses {lost.sum():,} of {counted(len(lost), noun)})"
+        f", or --missing drop-{noun}s (loses {lost.sum():,} of {counted(len(lost), noun)})"
         for noun, lost in (("gene", genes), ("sample", samples))
         if (~lost).sum() > 1
     ]
     raise InputError(
         f"{matrix.source} has {counted(len(rows), 'cell')} without a finite number: {shown}"
-        f"{'; ...' if len(rows) > _CELLS_SHOWN else '.'} Fill them in"
-        f"{''.join(ways) or ', as nearly every gene and sample has some'}."
+        f"{'; ...' if len(rows) > _CELLS_SHOWN else '.'} Fill them in, "
+        f"or add --missing keep to use the values that are there{''.join(ways)}."
         + (f" If {listed(text, 3)} is not a gene, name it with --annotations." if text else "")
         + "".join(f" {note}" for note in matrix.notes if "--missing-codes" in note)
     )
+
+
+def _without_sparse_genes(matrix: Matrix, max_missing: float) -> Matrix:
+    """The share is of all groups together, so that the choice cannot see the labels."""
+    matrix = replace(matrix, values=matrix.dense)
+    matrix = matrix.drop_samples(~np.isfinite(matrix.values).any(axis=1), "no values")
+    gaps = (~np.isfinite(matrix.values)).sum(axis=0) / max(len(matrix.samples), 1)
+    sparse = (gaps > max_missing) | (gaps == 1)
+    return matrix.drop_genes(sparse, f"missing in over {100 * max_missing:g}% of the samples (--max-missing)")
+
+
+def _with_gaps(matrix: Matrix) -> Matrix:
+    genes = set(matrix.genes.index)
+    words = {repr(text) for (_, gene), text in matrix.unreadable.items() if gene in genes}
+    words |= {"infinity"} if np.isinf(matrix.values).any() else set()
+    matrix = replace(matrix, values=np.where(np.isfinite(matrix.values), matrix.values, np.nan))
+    return matrix.noting(f"Took {listed(sorted(words))} as missing." if words else "")
 
 
 def _describe(matrix: Matrix, row: int, column: int) -> str:

@@ -21,7 +21,7 @@ def find_samples(table: Table, options: ReadOptions, metadata: Sequence[Table], 
     columns, rows = listed(filter(None, table.header), 8), listed(table.labels(0), 3)
     names = f"Its columns are {columns}; its rows begin with {rows}."
     if not (metadata or other or options.group_pattern):
-        wanted = f"has no column or row {options.group!r}" if options.group else "needs --group"
+        wanted = f"has no column or row {options.compared!r}" if options.compared else "needs --group"
         raise InputError(
             f"{table.source} {wanted}. {names} If the groups are in another file, add --metadata; "
             "if they are part of the sample names, --group-pattern."
@@ -40,7 +40,7 @@ def _evidence(
 ) -> Iterator[tuple[bool, bool]]:
     """Signs of samples in rows and of samples in columns, the strongest first."""
     across, down = table.header[1:], list(table.labels(0))
-    group = options.group or "group"
+    group = options.compared or "group"
     yield bool(find_name(group, table.header)), bool(find_name(group, down))
     yield bool(find_name(options.sample_column, table.header)), bool(options.gene_column or options.layer)
     yield False, any(other.by_position for other in metadata)

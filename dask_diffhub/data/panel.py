@@ -1,4 +1,6 @@
-"""Choosing genes by their values. The two groups are pooled, so the choice cannot see the labels."""
+"""Choosing genes by their values. The groups are pooled, so the choice cannot see the labels."""
+
+import warnings
 
 import numpy as np
 
@@ -44,7 +46,7 @@ def _rule(options: ReadOptions, scale: str) -> str:
 def _choose(matrix: Matrix, options: ReadOptions, scale: str) -> np.ndarray:
     keep = np.ones(len(matrix.genes), bool)
     if options.min_detected is not None:
-        keep = (matrix.values != 0).sum(axis=0) / len(matrix.samples) >= options.min_detected
+        keep = (abs(matrix.values) > 0).sum(axis=0) / len(matrix.samples) >= options.min_detected
     if options.most_variable:
         # Rounding and names break ties, so that the order of rows and columns does not.
         variances = _variances(matrix, scale).astype(np.float32)
@@ -55,10 +57,10 @@ def _choose(matrix: Matrix, options: ReadOptions, scale: str) -> np.ndarray:
 
 def _scale(matrix: Matrix) -> str:
     """The scale on which variances are compared. On that of counts, the most abundant genes would win."""
-    largest = matrix.stored.max(initial=0)
+    largest = np.nanmax(matrix.stored, initial=0)
     if matrix.holds_counts and largest > 2:
         return "log counts at equal depth"
-    return "log values" if largest > _LARGEST_LOG and matrix.stored.min() >= 0 else "values"
+    return "log values" if largest > _LARGEST_LOG and np.nanmin(matrix.stored) >= 0 else "values"
 
 
 def _variances(matrix: Matrix, scale: str) -> np.ndarray:
@@ -71,7 +73,9 @@ def _variances(matrix: Matrix, scale: str) -> np.ndarray:
     if scale != "values":
         np.log1p(stored, out=stored)
     if not matrix.is_sparse:
-        return values.var(axis=0)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            # A gene that one stratum lacks altogether has no variance there, and sorts last.
+            return np.nanvar(values, axis=0)
     means = values.mean(axis=0)
     np.square(stored, out=stored)
     return values.mean(axis=0) - means**2

@@ -22,14 +22,15 @@ def sum_rows(values: Any, codes: np.ndarray, *, mean: bool = False) -> Any:
 
 def pool_samples(matrix: Matrix, options: ReadOptions) -> Matrix:
     """One sample for each donor in each group, and in each stratum of `by`."""
-    if options.sum_by and matrix.stored.min(initial=0) < 0:
+    if options.sum_by and (matrix.stored < 0).any():
         raise InputError(
             f"--sum-by adds up counts, but {matrix.source} has negative values. "
             "Choose the counts with --layer."
         )
     for column in options.pooled_by:
         matrix = matrix.drop_samples(labels(matrix.samples[column]) == "", f"no {column}")
-    keys = list(dict.fromkeys([*options.pooled_by, "group", *([options.by] if options.by else [])]))
+    compared = options.along or "group"
+    keys = list(dict.fromkeys([*options.pooled_by, compared, *([options.by] if options.by else [])]))
     cells = matrix.samples.reset_index(drop=True)
     codes = cells.groupby(keys, sort=True).ngroup().to_numpy()
     samples = _donor_annotations(cells, codes, options)
@@ -45,11 +46,13 @@ def pool_samples(matrix: Matrix, options: ReadOptions) -> Matrix:
     ]
     if options.sum_by and not matrix.holds_counts:
         notes.append("The summed values are not whole numbers. If they are logs, choose counts with --layer.")
-    if (samples.groupby(names.to_numpy())["group"].nunique() > 1).any():
-        notes.append(
-            f"Some values of {options.pooled_by[0]} are in both groups: add --blocks {options.pooled_by[0]}."
-        )
-    values = sum_rows(matrix.values, codes, mean=not options.sum_by)
+    if (samples.groupby(names.to_numpy())[compared].nunique() > 1).any():
+        donor = options.pooled_by[0]
+        notes.append(f"Some values of {donor} have more than one {compared}: add --blocks {donor}.")
+    if options.average_by and np.isnan(matrix.stored).any():
+        values = pd.DataFrame(matrix.dense).groupby(codes).mean().to_numpy()
+    else:
+        values = sum_rows(matrix.values, codes, mean=not options.sum_by)
     return replace(matrix, values=values, samples=samples.set_axis(names), named_samples=True).noting(*notes)
 
 

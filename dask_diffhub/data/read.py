@@ -10,6 +10,7 @@ import xarray as xr
 
 from dask_diffhub.data import groups
 from dask_diffhub.data.cells import labels
+from dask_diffhub.data.design import choose_design
 from dask_diffhub.data.files.load import load_data, load_metadata
 from dask_diffhub.data.gene_list import keep_listed, load_gene_list
 from dask_diffhub.data.gene_names import settle_gene_names
@@ -19,7 +20,7 @@ from dask_diffhub.data.matrix import Matrix
 from dask_diffhub.data.metadata import join_metadata
 from dask_diffhub.data.missing import blank_annotation_codes, blank_codes, settle_missing
 from dask_diffhub.data.names import find_name
-from dask_diffhub.data.options import ReadOptions, as_codes, as_labels
+from dask_diffhub.data.options import ReadOptions, as_codes, as_group_columns, as_labels
 from dask_diffhub.data.orientation import find_samples
 from dask_diffhub.data.panel import choose_panel
 from dask_diffhub.data.pooling import pool_samples
@@ -34,7 +35,8 @@ from dask_diffhub.errors import InputError, counted, listed
 def read(
     source: Any,
     *,
-    group: str | None = None,
+    group: str | Sequence[str] | None = None,
+    along: str | None = None,
     levels: Sequence[Any] | None = None,
     metadata: Any = None,
     group_pattern: str | None = None,
@@ -50,6 +52,7 @@ def read(
     most_variable: int | None = None,
     min_detected: float | None = None,
     missing: str = "refuse",
+    max_missing: float | None = None,
     missing_codes: float | str | Sequence[float] | None = None,
     repeated_genes: str = "refuse",
     date_genes: str = "refuse",
@@ -59,17 +62,19 @@ def read(
     decimal: str | None = None,
     encoding: str | None = None,
 ) -> xr.Dataset:
-    """Read expression values and their two groups into a study.
+    """Read expression values and their groups into a study.
 
     Parameters
     ----------
-    source : path, DataFrame, AnnData, xarray object, or a list of two
+    source : path, DataFrame, AnnData, xarray object, or a list of them
         A file (text, Excel, Parquet, GCT, GEO series matrix, .h5ad, 10x) or a table in memory. A list
         gives one for each group.
-    group : str, default "group"
-        The annotation that holds the groups.
-    levels : sequence of two labels, optional
-        The groups X and Y. By default the only two, in sorted order.
+    group : str or list of str, default "group"
+        The annotation that holds the groups. Several are crossed, into groups such as "mutant:treated".
+    along : str, optional
+        In place of `group`, a numeric annotation, such as age, with which the network may change.
+    levels : sequence of two or more labels, optional
+        The groups, X or the reference first. By default all, in sorted order, if there are at most six.
     metadata : path, DataFrame, Series, or a list of them, optional
         Annotations of the samples, which are joined by name.
     group_pattern : str, optional
@@ -92,11 +97,13 @@ def read(
     genes : list of str or path, optional
         Keep these genes. A file has one name on each line.
     most_variable : int, optional
-        Keep this many genes, by their variance in both groups together.
+        Keep this many genes, by their variance in all groups together.
     min_detected : float, optional
         Keep the genes that are not zero in this share of the samples.
-    missing : {"refuse", "drop-genes", "drop-samples"}, default "refuse"
-        What to do about missing values.
+    missing : {"refuse", "drop-genes", "drop-samples", "keep"}, default "refuse"
+        What to do about missing values. "keep" leaves them as NaN.
+    max_missing : float, optional
+        First leave out the genes that lack a larger share of their values. With "keep", 0.2 by default.
     missing_codes : float, list of float or "none", optional
         The numbers that mean missing. By default, usual codes that lie far from all other values.
     repeated_genes : {"refuse", "sum", "mean", "drop"}, default "refuse"
@@ -136,10 +143,14 @@ def read(
         raise InputError(
             f"where must map annotations to values, as {{'tissue': 'Liver'}} does, not {where!r}."
         )
-    if levels is None and isinstance(source, xr.Dataset) and group in (None, "group") and not group_pattern:
-        levels = source.attrs.get("levels")
+    columns = as_group_columns(group)
+    if isinstance(source, xr.Dataset) and columns in ((), ("group",)) and not (group_pattern or along):
+        along = source.attrs.get("along") if not columns and levels is None else None
+        levels = source.attrs.get("levels") if levels is None else levels
     options = ReadOptions(
-        group=group,
+        group=columns[0] if columns else None,
+        crossed=columns if len(columns) > 1 else (),
+        along=along,
         levels=None if levels is None else as_labels(levels),
         group_pattern=group_pattern,
         samples_in=samples_in,
@@ -153,6 +164,7 @@ def read(
         most_variable=most_variable,
         min_detected=min_detected,
         missing=missing,
+        max_missing=max_missing,
         missing_codes=as_codes(missing_codes),
         repeated_genes=repeated_genes,
         date_genes=date_genes,
@@ -163,29 +175,30 @@ def read(
     )
     options = replace(options, genes=load_gene_list(genes, encoding))
     sources = _as_list(source)
-    if len(sources) not in (1, 2):
-        raise InputError(f"Give one table, or two with a group in each, not {len(sources)}.")
+    if not sources:
+        raise InputError("Give one table, or one for each group.")
     tables = [load_metadata(one, options, metadata_sheet) for one in _as_list(metadata)]
     if len(sources) == 1:
         matrix = _matrix(load_data(sources[0], options), None, tables, options)
     else:
-        matrix, options = _two_tables(sources, tables, options)
+        matrix, options = _several_tables(sources, tables, options)
     return _study(join_metadata(matrix, tables, options), options)
 
 
-def _two_tables(
+def _several_tables(
     sources: list[Any], metadata: list[Table], options: ReadOptions
 ) -> tuple[Matrix, ReadOptions]:
     """Each table is a group, unless an annotation or a pattern gives the groups."""
-    first, second = (load_data(one, options, f"table {number}") for number, one in enumerate(sources, 1))
-    x, y = _matrix(first, second, metadata, options), _matrix(second, first, metadata, options)
+    loaded = [load_data(one, options, f"table {number}") for number, one in enumerate(sources, 1)]
+    parts = [_matrix(data, loaded[at - 1], metadata, options) for at, data in enumerate(loaded)]
+    annotated = (options.group and metadata) or find_name(options.group, list(parts[0].samples))
     levels = None
-    if not (
-        options.group_pattern or (options.group and metadata) or find_name(options.group, list(x.samples))
-    ):
+    if not (options.group_pattern or options.along or options.crossed or annotated):
         levels = options.levels or _file_levels(sources)
+        if len(levels) != len(parts):
+            raise InputError(f"--levels must name each of the {len(parts)} tables, not {listed(levels)}.")
         options = replace(options, group=None, levels=levels)
-    return stack_groups(x, y, levels, drop_unshared=options.missing == "drop-genes"), options
+    return stack_groups(parts, levels, drop_unshared=options.missing in ("drop-genes", "keep")), options
 
 
 def _matrix(
@@ -213,18 +226,18 @@ def _matrix(
 
 def _study(matrix: Matrix, options: ReadOptions) -> xr.Dataset:
     matrix = groups.filter_samples(groups.with_named_annotations(matrix, options), options)
-    matrix, levels = groups.choose_levels(groups.with_groups(matrix, options), options)
+    matrix, design = choose_design(blank_annotation_codes(matrix, options), options)
     if options.by:
         matrix = groups.unify_case(matrix, options.by)
         matrix = matrix.drop_samples(labels(matrix.samples[options.by]) == "", f"no {options.by}")
-    matrix = settle_missing(with_library_sizes(blank_annotation_codes(matrix, options)), options.missing)
+    matrix = settle_missing(with_library_sizes(matrix), options.missing, options.max_missing)
     matrix = settle_names(matrix, options)
     if options.pooled_by:
         matrix = pool_samples(matrix, options)
     matrix, panels = choose_panel(matrix, options)
-    study = to_study(matrix, levels)
-    if options.missing == "drop-samples":
-        # Which annotations are needed is known only to the analysis.
+    study = to_study(matrix, design)
+    if options.missing in ("drop-samples", "keep"):
+        # The analysis has a part in both: only it knows which annotations are needed.
         study.attrs["missing"] = options.missing
     if panels:
         nodes = study["node"].values
@@ -239,7 +252,9 @@ def _as_list(sources: Any) -> list[Any]:
 
 
 def _file_levels(sources: list[Any]) -> tuple[str, ...]:
-    """Two files' names as the names of their groups."""
+    """The files' names as the names of their groups."""
     paths = [os.fspath(one) for one in sources if isinstance(one, str | os.PathLike)]
     names = tuple(Path(path.removesuffix(".gz")).stem for path in paths)
-    return names if len(set(names) - {""}) == 2 else ("X", "Y")
+    if len(set(names) - {""}) == len(sources):
+        return names
+    return ("X", "Y") if len(sources) == 2 else as_labels(range(1, len(sources) + 1))

@@ -27,7 +27,7 @@ def sample_names(table: Table, options: ReadOptions) -> tuple[int | None, bool]:
     """The column that names the samples, if any, and whether the user said so."""
     if options.sample_column:
         return table.column(options.sample_column, "--sample-column"), True
-    named, group = named_columns(table, options), find_name(options.group, table.header)
+    named, group = named_columns(table, options), find_name(options.compared, table.header)
     if table.indexed and table.header[0] != group:
         return 0, True
     for column in named:

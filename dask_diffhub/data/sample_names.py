@@ -36,7 +36,7 @@ def settle_names(matrix: Matrix, options: ReadOptions) -> Matrix:
 
 def _refuse_repeated_samples(matrix: Matrix, heading: str, options: ReadOptions) -> None:
     """Refuse repeats within a group in a column that plainly names samples, as one of donors does not."""
-    strata = [matrix.samples[name] for name in ("group", options.by) if name]
+    strata = [matrix.samples[name] for name in (options.along or "group", options.by) if name]
     counts = Counter(zip(matrix.samples.index, *strata, strict=True))
     repeats = list(dict.fromkeys(key[0] for key, count in counts.items() if count > 1 and key[0]))
     plainly_names = not heading or says(SAMPLE_NAMES, heading) or len(repeats) <= len(matrix.samples) / 4

@@ -1,4 +1,4 @@
-"""One matrix from two, a group each, with the genes matched by name."""
+"""One matrix from several, a group each, with the genes matched by name."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,50 +13,49 @@ from dask_diffhub.data.table import take
 from dask_diffhub.errors import InputError, listed
 
 
-def stack_groups(
-    x: Matrix, y: Matrix, levels: Sequence[str] | None, *, drop_unshared: bool = False
-) -> Matrix:
-    """The samples of x, then those of y. Each must have distinct gene names."""
-    for part in (x, y):
+def stack_groups(parts: list[Matrix], levels: Sequence[str] | None, *, drop_unshared: bool = False) -> Matrix:
+    """The samples of each part in turn. Each must have distinct gene names."""
+    first, shared = parts[0], parts[0].genes.index
+    for part in parts:
         if not part.is_sparse:
             refuse_symmetric(part.values, part.source)
-    if x.coding != y.coding and x.coding and y.coding:
-        raise InputError(
-            f"{x.source} has the values {listed(x.coding)}, but {y.source} has {listed(y.coding)}."
-        )
-    in_y, in_x = x.genes.index.isin(y.genes.index), y.genes.index.isin(x.genes.index)
-    if not (in_y.all() and in_x.all()):
-        only_x, only_y = x.genes.index[~in_y], y.genes.index[~in_x]
-        if not (drop_unshared and in_y.any()) or near_misses(only_x, only_y):
-            raise InputError(_mismatch(x, y, only_x, only_y))
-        x, y = x.drop_genes(~in_y, "in one file only"), y.drop_genes(~in_x, "in one file only")
+        if part.coding != first.coding and part.coding and first.coding:
+            ours, theirs = listed(first.coding), listed(part.coding)
+            raise InputError(f"{first.source} has the values {ours}, but {part.source} has {theirs}.")
+        only_first = first.genes.index.difference(part.genes.index, sort=False)
+        only_part = part.genes.index.difference(first.genes.index, sort=False)
+        shared = shared.difference(only_first, sort=False)
+        may_differ = drop_unshared and len(shared) and not near_misses(only_first, only_part)
+        if (len(only_first) or len(only_part)) and not may_differ:
+            raise InputError(_mismatch(first, part, only_first, only_part))
+    parts = [part.drop_genes(~part.genes.index.isin(shared), "not in every file") for part in parts]
 
-    parts = [x.values, take(y.values, y.genes.index.get_indexer(x.genes.index), 1)]
-    if x.is_sparse or y.is_sparse:
+    blocks = [take(part.values, part.genes.index.get_indexer(shared), 1) for part in parts]
+    if any(part.is_sparse for part in parts):
         from scipy import sparse
 
-        values = sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
+        values = sparse.vstack(list(map(sparse.csr_array, blocks)), format="csr")
     else:
-        values = np.concatenate(parts)
-    tables = [x.samples, y.samples]
+        values = np.concatenate(blocks)
+    tables = [part.samples for part in parts]
     if levels:
         tables = [table.assign(group=level) for table, level in zip(tables, levels, strict=True)]
-    named = x.named_samples and y.named_samples
+    named = all(part.named_samples for part in parts)
     samples = pd.concat(tables)
     if not named:
-        places = (f"{row} of {part.source}" for part in (x, y) for row in part.samples.index)
+        places = (f"{row} of {part.source}" for part in parts for row in part.samples.index)
         samples = samples.set_axis(name_index(places))
     return replace(
-        x,
-        source=f"{x.source} and {y.source}",
+        parts[0],
+        source=" and ".join(part.source for part in parts),
         values=values,
         samples=samples,
         named_samples=named,
-        numbered_genes=x.numbered_genes and y.numbered_genes,
-        guessed_names=next((part.guessed_names for part in (x, y) if not part.samples.index.is_unique), None),
-        unreadable=x.unreadable | y.unreadable,
-        notes=tuple(dict.fromkeys(x.notes + y.notes)),
-        left_out=x.left_out + tuple(entry for entry in y.left_out if entry not in x.left_out),
+        numbered_genes=all(part.numbered_genes for part in parts),
+        guessed_names=next((part.guessed_names for part in parts if not part.samples.index.is_unique), None),
+        unreadable={cell: text for part in parts for cell, text in part.unreadable.items()},
+        notes=tuple(note for part in parts for note in part.notes),
+        left_out=tuple({tuple(entry.values()): entry for part in parts for entry in part.left_out}.values()),
     )
 
 

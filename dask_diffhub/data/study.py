@@ -1,8 +1,9 @@
-"""The study: two groups of samples by genes, as an `xarray.Dataset`.
+"""The study: samples by genes, and what is compared, as an `xarray.Dataset`.
 
-It holds finite float64 `expression` on (sample, node). `group`, `library_size` and the other annotations
-are coordinates on `sample`; an annotation is numbers with NaN, or text with None, where it is missing.
-Its attributes are `levels` (X and Y), `source`, `named_samples`, `notes` and `left_out`.
+It holds float64 `expression` on (sample, node), which is finite unless the attribute `missing` is "keep".
+`group`, `library_size` and the other annotations are coordinates on `sample`; an annotation is numbers with
+NaN, or text with None, where it is missing. The attribute `levels` lists the groups, or else `along` names
+a continuous variable. Others are `source`, `named_samples`, `notes` and `left_out`.
 """
 
 from collections import Counter
@@ -15,6 +16,7 @@ import pandas as pd
 import xarray as xr
 
 from dask_diffhub.data.cells import labels
+from dask_diffhub.data.design import with_variable
 from dask_diffhub.data.files.labelled import from_array, from_xarray
 from dask_diffhub.data.files.load import load_data
 from dask_diffhub.data.frames import as_pandas
@@ -40,8 +42,8 @@ def from_groups(x: Any, y: Any, levels: Sequence[str] = ("X", "Y"), *, annotatio
     """
     options = ReadOptions(levels=as_labels(levels), annotations=as_labels(annotations), date_genes="keep")
     parts = [_one_group(data, name, options) for data, name in ((x, "x"), (y, "y"))]
-    matrix = with_named_annotations(stack_groups(parts[0], parts[1], options.levels), options)
-    return to_study(settle_names(matrix, options), as_labels(levels))
+    matrix = with_named_annotations(stack_groups(parts, options.levels), options)
+    return to_study(settle_names(matrix, options), {"levels": list(as_labels(levels))})
 
 
 def _one_group(data: Any, name: str, options: ReadOptions) -> Matrix:
@@ -70,8 +72,11 @@ def _measured(table: Table) -> tuple[str, ...]:
     )
 
 
-def check_study(study: Any) -> xr.Dataset:
-    """Check a Dataset that may have been built or subset by hand, and return it as a complete study."""
+def check_study(study: Any, *, any_design: bool = False) -> xr.Dataset:
+    """Check a Dataset that may have been built or subset by hand, and return it as a complete study.
+
+    Without `any_design` it must have two groups and no gaps.
+    """
     if not isinstance(study, xr.Dataset):
         raise InputError(
             f"Expected a study, as read() returns it, not a {type(study).__name__}. "
@@ -79,23 +84,52 @@ def check_study(study: Any) -> xr.Dataset:
         )
     if "expression" not in study or set(study["expression"].dims) != {"sample", "node"}:
         raise InputError("A study needs the variable 'expression' on the dimensions 'sample' and 'node'.")
-    if "group" not in study.variables or study["group"].dims != ("sample",):
-        raise InputError("A study needs the coordinate 'group' on 'sample'. read(data, group=...) adds it.")
+    along = study.attrs.get("along")
+    compared = along or "group"
+    if compared not in study.variables or study[compared].dims != ("sample",):
+        raise InputError(f"A study needs the coordinate {compared!r} on 'sample', which read() adds.")
     options = ReadOptions(date_genes="keep")
-    matrix = from_xarray(study, "the study", options)
-    groups = labels(matrix.samples["group"])
-    levels = as_labels(study.attrs.get("levels")) or sorted_levels(groups)
-    if len(set(levels) - {""}) != 2 or not set(groups) <= set(levels):
-        expected = f"the groups {listed(levels)}" if "levels" in study.attrs else "two groups"
-        raise InputError(
-            f"A study must hold {expected} only, but it has {listed(map(repr, sorted_levels(groups)))}. "
-            "Choose two with read(study, levels=...)."
-        )
-    matrix = settle_missing(settle_gene_names(matrix.annotated("group", groups), options), "refuse")
-    checked = to_study(with_library_sizes(matrix), levels)
+    matrix = settle_gene_names(from_xarray(study, "the study", options), options)
+    gaps = study.attrs.get("missing") == "keep"
+    matrix = settle_missing(matrix, "keep", 1) if gaps else settle_missing(matrix, "refuse")
+    if along:
+        # The range of the variable was noted when the study was read.
+        matrix, design = replace(with_variable(matrix, along), notes=matrix.notes), {"along": along}
+    else:
+        groups = labels(matrix.samples["group"])
+        matrix, design = matrix.annotated("group", groups), {"levels": _levels(study, groups)}
+    checked = to_study(with_library_sizes(matrix), design)
+    if not any_design:
+        _require_two_complete_groups(checked)
     return checked.assign_attrs(
         {key: value for key, value in study.attrs.items() if key not in checked.attrs}
     )
+
+
+def _levels(study: xr.Dataset, groups: np.ndarray) -> list[str]:
+    levels = as_labels(study.attrs.get("levels")) or sorted_levels(groups)
+    if not 2 <= len(levels) == len(set(levels) - {""}) or not set(groups) <= set(levels):
+        expected = f"the groups {listed(levels)} only" if "levels" in study.attrs else "two or more groups"
+        raise InputError(
+            f"A study must hold {expected}, but it has {listed(map(repr, sorted_levels(groups)))}. "
+            "Choose them with read(study, levels=...)."
+        )
+    return list(levels)
+
+
+def _require_two_complete_groups(study: xr.Dataset) -> None:
+    if "along" in study.attrs:
+        raise InputError("This compares two groups, and cannot follow a trend. Give --group, not --along.")
+    if len(levels := study.attrs["levels"]) > 2:
+        raise InputError(
+            f"This compares two groups, but {study.attrs['source']} has {len(levels)}: {listed(levels, 8)}. "
+            "Choose two with --levels X Y."
+        )
+    if np.isnan(study["expression"].values).any():
+        raise InputError(
+            f"This needs complete data, but {study.attrs['source']} has gaps. "
+            "Read it with --missing drop-genes or --missing drop-samples."
+        )
 
 
 def split_by(study: xr.Dataset, column: str) -> dict[str, xr.Dataset]:
@@ -108,8 +142,9 @@ def split_by(study: xr.Dataset, column: str) -> dict[str, xr.Dataset]:
     column = require_column(column, annotations, "--by", study.attrs.get("source", "the study"))
     values = labels(study[column].values)
     strata = sorted_levels(value for value in values if value)
-    if len(set(zip(values, study["group"].values, strict=True))) == len(set(values)):
-        raise InputError(f"--by: no value of {column} has samples of both groups.")
+    compared = study.attrs.get("along", "group")
+    if len(set(zip(values, study[compared].values, strict=True))) == len(set(values)):
+        raise InputError(f"--by: no value of {column} has samples of more than one {compared}.")
     unplaced = [
         {"kind": "sample", "name": str(name), "reason": f"no {column}"}
         for name in study["sample"].values[values == ""]
@@ -146,18 +181,17 @@ def with_library_sizes(matrix: Matrix) -> Matrix:
     return matrix.annotated("library_size", sizes)
 
 
-def to_study(matrix: Matrix, levels: Sequence[str]) -> xr.Dataset:
+def to_study(matrix: Matrix, design: dict[str, Any]) -> xr.Dataset:
     samples, genes = matrix.values.shape
     reasons = Counter(f"{entry['kind']}s: {entry['reason']}" for entry in matrix.left_out)
     why = "".join(f" Left out {count:,} of the {reason}." for reason, count in reasons.items())
     if genes < 2:
         raise InputError(f"A network needs at least 2 genes, but {matrix.source} gives {genes}.{why}")
-    for level in levels:
+    for level in design.get("levels", ()):
         if not (matrix.samples["group"] == level).any():
             raise InputError(f"The group {level} of {matrix.source} has no samples.{why}")
     _refuse_if_too_large(matrix)
     matrix = without_reserved_names(matrix)
-    values = matrix.values.toarray() if matrix.is_sparse else matrix.values
     nodes = matrix.genes.index.to_numpy(object)
     coords = {
         "sample": matrix.samples.index.to_numpy(object) if matrix.named_samples else np.arange(samples),
@@ -165,13 +199,15 @@ def to_study(matrix: Matrix, levels: Sequence[str]) -> xr.Dataset:
         **{name: ("sample", _coordinate(column)) for name, column in matrix.samples.items()},
     }
     attrs = {
-        "levels": list(levels),
+        **design,
         "source": matrix.source,
         "named_samples": matrix.named_samples,
         "notes": list(dict.fromkeys(matrix.notes)),
         "left_out": list(matrix.left_out),
     }
-    return xr.Dataset({"expression": (("sample", "node"), np.asarray(values, dtype=float))}, coords, attrs)
+    return xr.Dataset(
+        {"expression": (("sample", "node"), np.asarray(matrix.dense, dtype=float))}, coords, attrs
+    )
 
 
 def _coordinate(column: pd.Series) -> np.ndarray:

@@ -20,9 +20,8 @@ from tests.data.tables import (
 )
 
 
-def test_a_third_group_needs_levels_and_is_listed():
+def test_a_group_that_levels_do_not_name_is_listed():
     table = labelled().assign(group=["a", "b", "c"] * 3 + ["a", "b", None])
-    assert "a (4), b (4), c (3). Choose two with --levels" in refusal(table)
     study = read(table, group="group", levels=["B", "a"])
     assert study.attrs["levels"] == ["B", "a"]
     assert left_out(study) == {"S11": "no group"} | dict.fromkeys(["S02", "S05", "S08"], "in another group")

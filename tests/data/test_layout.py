@@ -216,4 +216,4 @@ def test_two_files_with_different_genes():
     x, y = expression().iloc[:6], expression().iloc[6:]
     assert "HLA-A / HLA.A" in refusal([x, y.rename(columns={"HLA-A": "HLA.A"})], missing="drop-genes")
     assert "Only in table 1: MYC" in refusal([x, y.drop(columns="MYC")])
-    assert left_out(read([x, y.drop(columns="MYC")], missing="drop-genes")) == {"MYC": "in one file only"}
+    assert left_out(read([x, y.drop(columns="MYC")], missing="drop-genes")) == {"MYC": "not in every file"}

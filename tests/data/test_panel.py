@@ -133,7 +133,7 @@ def test_split_by_lists_samples_without_a_stratum_and_refuses_the_group():
     parts = split_by(study, "tissue")
     assert list(parts) == ["Liver", "Lung"]
     assert left_out(parts["Liver"]) == {"S11": "no tissue"}
-    with pytest.raises(InputError, match="both groups"):
+    with pytest.raises(InputError, match="more than one group"):
         split_by(study, "group")
 
 

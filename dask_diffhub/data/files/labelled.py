@@ -127,7 +127,7 @@ def _sample_dimension(data: xr.Dataset | xr.DataArray, array: xr.DataArray, opti
     if options.samples_in:
         return first if options.samples_in == "rows" else second
     variables = data.variables if isinstance(data, xr.Dataset) else data.coords
-    group = variables.get(options.group or "group")
+    group = variables.get(options.compared or "group")
     if group is not None and group.dims in ((first,), (second,)):
         return group.dims[0]
     turned = says(SAMPLE_NAMES, str(second)) or says(GENE_NAMES, str(first)) or first == "node"

@@ -55,7 +55,7 @@ def load_data(source: Any, options: ReadOptions, name: str | None = None) -> Tab
 def load_metadata(source: Any, options: ReadOptions, sheet: str | None) -> Table:
     if isinstance(source, dict | pd.Series):
         labels = pd.Series(source)
-        source = labels.to_frame(options.group or "group" if labels.name is None else labels.name)
+        source = labels.to_frame(options.compared or "group" if labels.name is None else labels.name)
     if isinstance(source := as_pandas(source), pd.DataFrame):
         return from_frame(source, "the metadata", options.decimal)
     if not isinstance(source, str | os.PathLike):
