@@ -12,6 +12,12 @@ volume:
   claimName: ""
   # Whether the workers mount it too, which needs ReadWriteMany. Set to false if --out is on S3.
   onWorkers: true
+  # Kubernetes gives every file on the volume to this group. Set it only for a volume that is the job's own.
+  fsGroup: null
+
+# The user and the further groups that the pods run as. One of them must be allowed to write to --out.
+runAsUser: 10001
+supplementalGroups: []
 
 # Small text files by name, which the runner finds in /config: --set-file 'files.study\.toml=study.toml'.
 files: {}

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
 import dask_diffhub as dh
 from tests.services.hosts import Processes, sh, until
@@ -84,3 +85,30 @@ def test_a_simulation_on_s3_that_scales_up_from_no_workers(control_plane, start,
 def test_the_chart_refuses_values_that_would_lose_or_leak(values, advice):
     done = subprocess.run(["helm", "template", CHART, "--set", values], capture_output=True, text=True)
     assert done.returncode and advice in done.stderr
+
+
+def rendered(values):
+    """The job's spec, from values in a file."""
+    given = {"image": "i", "args": ["run"], "volume": {"claimName": "lab"}} | values
+    text = sh("helm", "template", CHART, "-s", "templates/job.yaml", "-f", "-", input=json.dumps(given))
+    return yaml.safe_load(text)["spec"]
+
+
+@pytest.mark.parametrize(("cpus", "threads"), [("500m", 1), ("2500m", 3), (0.5, 1), (2, 2), ("4", 4)])
+def test_the_chart_gives_a_thread_for_each_cpu(cpus, threads):
+    worker = rendered({"workers": {"cpus": cpus}})["cluster"]["spec"]["worker"]["spec"]
+    assert f"--nthreads={threads}" in worker["containers"][0]["args"]
+
+
+def test_the_chart_keeps_numbers_as_they_are_written():
+    job = rendered({"args": ["--seed", 20270105, "--alpha", 0.05], "env": {"N": 12345678}})["job"]["spec"]
+    assert job["containers"][0]["args"][:4] == ["--seed", "20270105", "--alpha", "0.05"]
+    assert {"name": "N", "value": "12345678"} in job["containers"][0]["env"]
+
+
+def test_the_chart_leaves_the_owners_of_a_volume_alone_unless_asked():
+    assert "fsGroup" not in json.dumps(rendered({}))
+    values = {"volume": {"claimName": "lab", "fsGroup": 7}, "runAsUser": 20270105}
+    context = rendered(values | {"supplementalGroups": [20270106]})["job"]["spec"]["securityContext"]
+    assert (context["fsGroup"], context["runAsUser"]) == (7, 20270105)
+    assert context["supplementalGroups"] == [20270106]

@@ -7,6 +7,8 @@
 {{- range $key, $_ := $values.env }}
 {{- if regexMatch "SECRET|TOKEN$|PASSWORD" $key }}{{ fail (printf "Put %s in a Secret, and name that in secrets." $key) }}{{ end }}
 {{- end }}
+{{- $args := list }}
+{{- range $values.args }}{{ $args = append $args (include "diffhub.text" .) }}{{ end }}
 apiVersion: kubernetes.dask.org/v1
 kind: DaskJob
 metadata:
@@ -17,7 +19,7 @@ spec:
       restartPolicy: {{ $values.runner.restartPolicy }}
       {{- include "diffhub.pod" (dict "root" . "name" "runner" "size" $values.runner "volume" true "files" true "secrets" true) | nindent 6 }}
           command: [diffhub]
-          args: {{ concat (toStrings $values.args) (list "--scheduler" "$(DASK_SCHEDULER_ADDRESS)") | toJson }}
+          args: {{ concat $args (list "--scheduler" "$(DASK_SCHEDULER_ADDRESS)") | toJson }}
   cluster:
     spec:
       worker:
@@ -28,8 +30,8 @@ spec:
               args:
                 - $(DASK_SCHEDULER_ADDRESS)
                 - --name=$(DASK_WORKER_NAME)
-                - --nthreads={{ ceil $values.workers.cpus }}
-                - --memory-limit={{ $values.workers.memory }}
+                - --nthreads={{ include "diffhub.threads" $values.workers.cpus }}
+                - --memory-limit={{ include "diffhub.text" $values.workers.memory }}
                 - --local-directory=/tmp
                 - --no-dashboard
       scheduler:
