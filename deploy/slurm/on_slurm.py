@@ -1,11 +1,15 @@
 """Runs a diffhub command with its workers as Slurm jobs. See docs/slurm.md."""
 
 import tempfile
+import threading
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 import dask
 import yaml
+from dask.utils import parse_timedelta
 from dask_jobqueue import SLURMCluster
 from distributed import Client
 
@@ -33,9 +37,43 @@ def main(jobs, config, command):
             scheduler_options={"dashboard_address": "127.0.0.1:0"},
         ) as cluster,
         Client(cluster),
+        adapting(cluster, jobs),
     ):
-        cluster.adapt(minimum_jobs=1, maximum_jobs=jobs)
         diffhub(command, prog_name="diffhub")
+
+
+@contextmanager
+def adapting(cluster, jobs):
+    """Keeps up to so many jobs while there is work, and stops before the cluster closes."""
+    adaptive, done = cluster.adapt(minimum_jobs=1, maximum_jobs=jobs), threading.Event()
+    watcher = threading.Thread(target=drop_spent_jobs, args=(cluster, done))
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+        adaptive.stop()
+
+
+def drop_spent_jobs(cluster, done):
+    """Dask goes on counting a job whose workers have retired or died, and so would never replace it."""
+    # A worker that is only restarting comes back within this time.
+    patience = parse_timedelta(dask.config.get("distributed.deploy.lost-worker-timeout"))
+    last_seen = {}
+    while not done.wait(1):
+        workers = cluster.sync(worker_names, cluster)
+        last_seen = {job: seen for job, seen in last_seen.items() if job in cluster.worker_spec}
+        for job in list(cluster.worker_spec):
+            if any(f"{name}-".startswith(f"{job}-") for name in workers):
+                last_seen[job] = time.monotonic()
+            elif job in last_seen and time.monotonic() - last_seen[job] > patience:
+                del last_seen[job]
+                cluster.sync(cluster.scale_down, [job])
+
+
+async def worker_names(cluster):
+    return [worker.name for worker in cluster.scheduler.workers.values()]
 
 
 if __name__ == "__main__":

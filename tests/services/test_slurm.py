@@ -48,12 +48,18 @@ def slurm(start, tmp_path, monkeypatch):
     until(lambda: sh("sinfo", "-h", "-o", "%t").strip() == "idle", "the node", pause=0.5)
 
 
-def test_the_recipe_runs_its_workers_as_a_job(slurm, start, analysis, tmp_path):
+def test_the_recipe_outlives_its_jobs_of_workers(slurm, start, analysis, gate, tmp_path):
     settings = yaml.safe_load((RECIPE / "jobqueue.yaml").read_text())
-    settings["jobqueue"]["slurm"] |= {"cores": 2, "processes": 1, "memory": "3GiB", "interface": "bridge0"}
+    job = settings["jobqueue"]["slurm"]
+    job |= {"cores": 2, "processes": 2, "memory": "3GiB", "interface": "bridge0"}
+    job["worker-extra-args"][:2] = ["--lifetime=20s"]
+    settings["distributed"] = {"deploy": {"lost-worker-timeout": "2s"}}
     (tmp_path / "site.yaml").write_text(yaml.safe_dump(settings))
     options = ["--jobs", 1, "--config", "site.yaml"]
-    start(sys.executable, RECIPE / "on_slurm.py", *options, *analysis.command("out")[1:]).ends_with(0)
+    run = start(sys.executable, RECIPE / "on_slurm.py", *options, *analysis.command("out")[1:])
+    until(lambda: len(list(tmp_path.glob("slurm-logs/*.err"))) > 1, "a second job", pause=0.5)
+    gate.touch()
+    assert "Traceback" not in run.ends_with(0)
     analysis.check(tmp_path / "out")
     until(lambda: not sh("squeue", "-h"), "the job to end", pause=0.5)
     assert "Name=dask-worker" in (tmp_path / "jobs.txt").read_text()
