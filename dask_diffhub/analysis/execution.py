@@ -81,7 +81,7 @@ class Job:
                 if plan is None or store.tile_side != seen.tile_side:
                     plan = self.plan(store.tile_side)
                 self._fill(store, plan)
-            if not self.keep_work:
+            if not self.keep_work and location.is_held():
                 location.remove(WORK)
             return open_result(str(location))
 
@@ -96,7 +96,7 @@ class Job:
             if store.tile_side is None:
                 if not store.is_empty:
                     # A fit may yet refuse its data or its options, so what is there stays until it has ended.
-                    checkpoints.run_before_tiles(tasks, scheduler, self._label)
+                    checkpoints.run_before_tiles(tasks, scheduler, "Fitting" if self.progress else None)
                 store.start(plan.side)
             value, stamps = checkpoints.compute(tasks, end.key, scheduler, self._label)
             tables = assemble(self.analysis, value)
@@ -116,7 +116,8 @@ class Job:
 
     @property
     def _label(self) -> str | None:
-        return "Fitting and testing" if self.progress else None
+        """`diffhub run` has two analyses, which the target tells apart."""
+        return f"Testing {self.analysis.target.network}" if self.progress else None
 
 
 def in_loop(analysis: Analysis) -> xr.Dataset:
@@ -136,7 +137,8 @@ def _sizes(analysis: Analysis) -> Plan:
     scope = analysis.scope
     sets = scope.tested_sets
     set_sizes = () if sets is None else tuple(np.bincount(sets.indices).tolist())
-    return Plan(scope.d, analysis.study.sizes["sample"], analysis.settings.draws, scope.count, set_sizes)
+    samples, relabels = analysis.study.sizes["sample"], analysis.estimator.null_distribution == "relabellings"
+    return Plan(scope.d, samples, analysis.settings.draws, scope.count, set_sizes, relabels)
 
 
 def _empty_matrices(plan: Plan) -> dict[str, np.ndarray]:

@@ -1,12 +1,12 @@
 """What a job will take, from its plan and from a trial on a few of its genes."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from dask.diagnostics import Profiler
 from dask.local import get_sync
-from dask.utils import key_split
+from dask.task_spec import DataNode
 from threadpoolctl import threadpool_limits
 
 from dask_diffhub.analysis.execution import Job
@@ -15,12 +15,15 @@ from dask_diffhub.analysis.plan import Plan, in_units
 from dask_diffhub.analysis.scope import Scope
 from dask_diffhub.compute.tasks import Tasks
 from dask_diffhub.errors import counted
+from dask_diffhub.inference.tiles import Tile
 
-# The trial takes the most genes whose pairs × samples × draws, and genes × data, stay within these.
-_TRIAL_GENES = (128, 64, 32, 16)
-_TRIAL_BOOTSTRAP, _TRIAL_FIT = 2e10, 3e8
-# The tasks that fit some of the genes. Any other, such as a pilot for all at once, is whole in the trial.
-_BY_GENE = ("rows", "regressions")
+# The trial's tiles have the longest side at which their draws, and their genes' fit, stay within these
+# numbers of products.
+_TRIAL_SIDES = (128, 64, 32, 16)
+_TRIAL_DRAWS, _TRIAL_FIT = 2e10, 1.5e9
+# The kinds of task whose work grows with the genes and with the pairs. Any other, such as a pilot for all
+# genes at once, is whole in the trial.
+_BY_GENE, _BY_PAIR = ("rows", "regressions", "gene"), ("survey", "tile")
 
 
 @dataclass(frozen=True)
@@ -84,31 +87,68 @@ def forecast(job: Job) -> Forecast:
 
 def _stages(analysis: Analysis, plan: Plan) -> list[tuple[float, int]]:
     """For each kind of task, the seconds on one thread and about how many tasks share them."""
-    wanted = np.flatnonzero(analysis.scope.degrees)
-    genes = wanted[: _trial_size(plan)]
-    pairs = genes[np.array(np.triu_indices(len(genes), 1))]
-    trial = build(replace(analysis, scope=Scope(plan.genes, pairs, [], None, [])), Tasks(), plan.side)
-    with threadpool_limits(1), Profiler() as profile:
-        get_sync(trial.dask, trial.key)
-    seconds: defaultdict[str, float] = defaultdict(float)
-    for task in profile.results:
-        seconds[key_split(task.key).partition("-")[0]] += task.end_time - task.start_time
-    by_gene = len(wanted) / len(genes)
+    side, tasks = _trial_side(plan), Tasks()
+    corner = _Corner.of(analysis.scope, side)
+    build(replace(analysis, scope=corner), tasks, side)
+    by_gene = np.count_nonzero(analysis.scope.degrees) / np.count_nonzero(corner.degrees)
+    by_pair = plan.pairs / sum(len(tile.pairs[0]) for tile in corner.first_tiles)
     growth = dict.fromkeys(_BY_GENE, (by_gene, int(np.ceil(by_gene))))
-    growth["tile"] = plan.pairs / pairs.shape[1], plan.tiles
+    # Where few pairs are chosen, a tile's time goes to its genes.
+    growth |= dict.fromkeys(_BY_PAIR, (min(by_pair, plan.tiles * (plan.side / side) ** 2), plan.tiles))
+    kinds = {key: name.partition("-")[0] for key, name in tasks.names.items()}
+    whole = [key for key in kinds if kinds[key] not in growth]
+    with threadpool_limits(1), Profiler() as profile:
+        values = {
+            key: DataNode(key, own) for key, own in zip(whole, get_sync(tasks.graph, whole), strict=True)
+        }
+        # The times that are scaled up come from a second round, as the first also loads compiled code.
+        get_sync(tasks.graph | values, list(kinds))
+    seconds: defaultdict[str, float] = defaultdict(float)
+    for key, task in {task.key: task for task in profile.results if task.key in kinds}.items():
+        seconds[kinds[key]] += task.end_time - task.start_time
     stages = []
     for kind, spent in seconds.items():
-        factor, tasks = growth.get(kind, (1, 1))
-        stages.append((spent * factor, tasks))
+        factor, count = growth.get(kind, (1, 1))
+        stages.append((spent * factor, count))
     return stages
 
 
-def _trial_size(plan: Plan) -> int:
-    for genes in _TRIAL_GENES:
-        bootstrap, fit = genes**2 / 2 * plan.samples * plan.draws, genes * plan.genes * plan.samples
-        if bootstrap <= _TRIAL_BOOTSTRAP and fit <= _TRIAL_FIT:
+@dataclass(frozen=True, kw_only=True)
+class _Corner(Scope):
+    """A scope cut down to its first tiles, which are tested just as they would be among all the others."""
+
+    whole: Scope
+    first_tiles: list[Tile]
+
+    @classmethod
+    def of(cls, scope: Scope, side: int) -> "_Corner":
+        if scope.pairs is None:
+            part = replace(scope, d=min(scope.d, 2 * side))
+        else:
+            places = scope.pairs // side
+            part = replace(scope, pairs=scope.pairs[:, np.isin(places, places[:, 0]).all(0)])
+        own = {field.name: getattr(scope, field.name) for field in fields(scope)}
+        return cls(**own, whole=scope, first_tiles=part.tiles(side)[:2])
+
+    @property
+    def degrees(self) -> np.ndarray:
+        genes = np.hstack([tile.pairs for tile in self.first_tiles])
+        return np.where(np.isin(np.arange(self.d), genes), self.whole.degrees, 0)
+
+    @property
+    def count(self) -> int:
+        return self.whole.count
+
+    def tiles(self, side: int) -> list[Tile]:
+        return self.first_tiles
+
+
+def _trial_side(plan: Plan) -> int:
+    for side in _TRIAL_SIDES:
+        draws, fit = side**2 * plan.samples * plan.draws, side * plan.genes * plan.samples
+        if side <= plan.side and draws <= _TRIAL_DRAWS and fit <= _TRIAL_FIT:
             break
-    return genes
+    return side
 
 
 def _in_time(seconds: float) -> str:

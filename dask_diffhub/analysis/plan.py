@@ -14,6 +14,7 @@ from dask_diffhub.errors import InputError, counted
 from dask_diffhub.estimators.base import LARGE_GENES, batch_genes
 from dask_diffhub.inference.devices import strip_pairs
 from dask_diffhub.inference.evaluation import MATRICES, candidate_level
+from dask_diffhub.inference.nulls import COMPILED_FROM
 
 MOST_GENES = 60_000
 # Without a shared store the data and every tile pass through the client and the scheduler.
@@ -24,6 +25,8 @@ _LEAST_EVEN_SIDE = 128
 # The scheduler spends on a task about as long as a core on this many of the bootstrap's products.
 _TASK_PRODUCTS = 1.5e8
 _EDGE_BYTES = 72
+# Numba and the kernels that it compiles, which a process loads once.
+_KERNEL_BYTES = 160 * 2**20
 
 
 def in_units(size: float) -> str:
@@ -52,6 +55,8 @@ class Plan:
     pairs: int
     # The genes in each gene set.
     set_sizes: tuple[int, ...] = ()
+    # Relabellings come with a bootstrap, so tiles keep two kinds of draws.
+    relabels: bool = True
     # None for a plain loop, which takes no account of memory.
     resources: Resources | None = None
     stored: bool = False
@@ -108,6 +113,10 @@ class Plan:
         return 4 * self.samples * self.draws
 
     @property
+    def _kept_draws(self) -> int:
+        return self.draws * (2 if self.relabels else 1)
+
+    @property
     def _table_bytes(self) -> float:
         """The candidate edges, if little has changed."""
         return _EDGE_BYTES * self.pairs * candidate_level(self.pairs)
@@ -116,9 +125,9 @@ class Plan:
     def _sums_bytes(self) -> float:
         """What all tiles keep: sums for genes and sets, each gene's largest draws, and the candidates."""
         sizes = np.array(self.set_sizes, float)
-        rows = self.tiles * self._width + np.minimum(sizes * (sizes - 1) / 2, self.tiles).sum()
-        largest = 5 * min(self.genes, 2 * self.pairs)
-        return 8 * self.draws * (rows + largest) + self._table_bytes
+        of_sets = np.minimum(sizes * (sizes - 1) / 2, self.tiles).sum()
+        of_genes = self.tiles * self._width + 5 * min(self.genes, 2 * self.pairs)
+        return 8 * (self._kept_draws * of_genes + self.draws * of_sets) + self._table_bytes
 
     @property
     def result_bytes(self) -> float:
@@ -133,7 +142,7 @@ class Plan:
     @property
     def work_bytes(self) -> float:
         """The checkpoints of the fit, the tiles, the gene ranges and the conclusions."""
-        return 3 * self._data_bytes + self._draws_bytes + self._sums_bytes + 2 * self._table_bytes
+        return 4 * self._data_bytes + self._draws_bytes + self._sums_bytes + 2 * self._table_bytes
 
     @property
     def _held_bytes(self) -> float:
@@ -143,20 +152,24 @@ class Plan:
 
     @property
     def task_bytes(self) -> float:
-        """The peak of the largest kind of task."""
+        """The peak of the largest kind of task. The factors are measured, and a test holds them to it."""
         batch = min(self._width, batch_genes(self.genes))
         fit = 2.5 * self._data_bytes + batch * (200 * self.genes + 80 * self.samples)
         strip = min(self._width**2, strip_pairs(np, self.samples, self.draws)) if self.draws else 0
         strips = strip * (12 * self.samples + 16 * self.draws)
-        sums = 16 * self.draws * (self._width + len(self.set_sizes))
-        tile = 100 * self._width * self.samples + 300 * self._width**2 + strips + sums
-        return max(fit, tile, 4 * self._sums_bytes / (self.gene_ranges + 1))
+        # Each gene's moments under every relabelling, and each set's sums.
+        by_draw = self.draws * (250 * self._width + 16 * len(self.set_sizes)) + 4 * self._draws_bytes
+        tile = 60 * self._width * self.samples + 650 * self._width**2 + strips + by_draw
+        # The first gene range reads a whole row of tiles, and sorts its genes' largest draws.
+        gene_range = 2 * self._sums_bytes / (self.gene_ranges + 1) + 200 * self._width * self._kept_draws
+        # The conclusions hold several copies of the gene sets' draws.
+        return max(fit, tile, gene_range, 50 * self.draws * len(self.set_sizes) + 5 * self._table_bytes)
 
     @property
     def client_bytes(self) -> float:
         """What the calling process takes besides the study: copies of the data, the tables, the result."""
         kept = 0 if self.stored else self.result_bytes + self.work_bytes
-        return 4 * self._data_bytes + 2 * self._draws_bytes + 5 * self._table_bytes + kept
+        return 4 * self._data_bytes + 6 * self._draws_bytes + 5 * self._table_bytes + kept
 
     @property
     def process_bytes(self) -> float:
@@ -165,7 +178,8 @@ class Plan:
         on_cluster = self.resources.workers > 0
         held = self._held_bytes if self.stored or on_cluster else 0
         threads = min(self.resources.process_threads, max(self.tiles, -(-self.genes // 64)))
-        return threads * self.task_bytes + held + (0 if on_cluster else self.client_bytes)
+        kernels = _KERNEL_BYTES if self.pairs * self.draws >= COMPILED_FROM else 0
+        return threads * self.task_bytes + held + kernels + (0 if on_cluster else self.client_bytes)
 
     def fitted(self) -> "Plan":
         """This plan, with fewer of this machine's threads if need be. Refuses a job that cannot fit."""

@@ -1,17 +1,22 @@
 import shutil
+import tracemalloc
 from dataclasses import replace
 from types import SimpleNamespace
 
+import dask
 import numpy as np
 import psutil
 import pytest
+from dask.callbacks import Callback
 from hypothesis import given
 from hypothesis import strategies as st
 
 import dask_diffhub as dh
+from dask_diffhub.analysis import forecast as forecasts
 from dask_diffhub.analysis.plan import Plan
 from dask_diffhub.compute import resources
 from dask_diffhub.compute.resources import Resources
+from dask_diffhub.inference.nulls import Relabellings
 from tests.compute.cases import files_of, groups, infer
 
 GIB = 2**30
@@ -73,6 +78,50 @@ def test_the_forecast_writes_nothing_and_bounds_the_disk(tmp_path):
     assert 0.4 < sum(map(len, files_of(store).values())) / forecast.disk_bytes <= 1
     with pytest.raises(dh.InputError, match="different analysis"):
         dh.plan(*data, store=store)
+
+
+@pytest.mark.parametrize(
+    ("genes", "samples", "options"),
+    [
+        (100, 40, {"draws": 1000}),
+        (64, 600, {"draws": 300, "target": "correlation"}),
+        (260, 20, {"draws": 0}),
+    ],
+)
+def test_the_plan_bounds_the_memory_of_every_task(tmp_path, monkeypatch, genes, samples, options):
+    # This reserves address space, and touches none of it.
+    monkeypatch.setattr("dask_diffhub.inference.draws.keep_freed_memory", lambda: None)
+    data, peaks = np.random.default_rng(0).standard_normal((2, samples, genes)), []
+    options = options | {"store": tmp_path / "r.zarr", "workers": 1, "progress": False}
+    plan = Plan(genes, 2 * samples, options["draws"], genes * (genes - 1) // 2)
+
+    def ended(*_):
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+
+    watching = Callback(pretask=lambda *_: tracemalloc.start(), posttask=ended)
+    with dask.config.set(scheduler="synchronous"), watching:
+        dh.infer(*data, **options)
+    assert plan.task_bytes / 3 < max(peaks) <= plan.task_bytes
+
+
+@pytest.mark.parametrize(("edges", "tiles"), [(None, 2), ([299], 2), ([(0, 1), (290, 299)], 1)])
+def test_the_trial_draws_as_the_whole_job_would(monkeypatch, edges, tiles):
+    """The number of all pairs decides which kernels run, and how many draws pass the floor."""
+    seen, of_tile = {}, Relabellings.of_tile
+
+    def noted(null, tile, estimates, observed, share):
+        seen[tile.name] = null.compiled, share
+        return of_tile(null, tile, estimates, observed, share)
+
+    monkeypatch.setattr(Relabellings, "of_tile", noted)
+    monkeypatch.setattr(forecasts, "_TRIAL_SIDES", (16,))
+    options = {"edges": edges, "draws": 20, "repeats": 1}
+    assert dh.plan(*groups(300), **options).seconds > 0
+    in_trial = list(seen.values())
+    seen.clear()
+    infer(*groups(300), **options)
+    assert len(in_trial) == tiles and set(in_trial) == set(seen.values())
 
 
 @pytest.mark.parametrize(
