@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from dask_diffhub.errors import InputError, InputWarning, RunError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that `diffhub --help` does not wait for the scientific stack.
 _HOMES = {

@@ -29,10 +29,8 @@ def pack(value: Any, classes: Classes) -> bytes:
     # An array keeps its order in memory, which decides the last digits of products.
     layouts = [(array.dtype.str, array.shape, "F" if array.flags.f_contiguous else "C") for array in arrays]
     line = json.dumps([description, layouts]).encode() + b"\n"
-    parts = [
-        line,
-        *(array.ravel("F" if array.flags.f_contiguous else "C").view(np.uint8) for array in arrays),
-    ]
+    parts: list[Any] = [line]
+    parts += [array.ravel("F" if array.flags.f_contiguous else "C").view(np.uint8) for array in arrays]
     return b"".join(piece for part in parts for piece in (part, bytes(-len(part) % _ALIGNMENT)))
 
 
