@@ -32,7 +32,7 @@ def start(network, tmp_path):
 
 @pytest.fixture
 def gate(tmp_path, monkeypatch):
-    """No analysis gets past its tiles until `gate.touch()`, so a fault cannot come too late."""
+    """No analysis reaches its conclusions until `gate.touch()`, so a fault cannot come too late."""
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("gate")), prepend=os.pathsep)
     monkeypatch.setenv("OPEN_GATE", str(tmp_path / "open-gate"))
     return tmp_path / "open-gate"

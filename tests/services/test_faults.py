@@ -10,8 +10,8 @@ from tests.services.hosts import Cluster, sh, until
 
 def first_tile_done(out):
     """The chunk of a tile that is done, and when it was written."""
-    record = until(lambda: next(out.glob("result.zarr/work/tile-*"), None), "a tile", pause=0.01)
-    row, column = (int(start) // 128 for start in record.name.split("-")[1:])
+    mark = until(lambda: next(out.glob("result.zarr/work/tile-*/zarr.json"), None), "a tile", pause=0.01)
+    row, column = (int(start) // 128 for start in mark.parent.stem.split("-")[1:])
     chunk = out / f"result.zarr/delta/c/{row}/{column}"
     return chunk, chunk.stat().st_mtime_ns
 
@@ -44,7 +44,7 @@ def test_a_disk_that_fills_up(start, analysis, gate, tmp_path):
         (out / "ballast").write_bytes(bytes(200 * 2**20))
     gate.touch()
     run.send_signal(signal.SIGCONT)
-    assert "No space left on device" in run.ends_with(2)
+    assert "No space left on device" in run.ends_with(1)
     (out / "ballast").unlink()
     assert_resumes(start, analysis, out, done)
 
@@ -55,6 +55,7 @@ def test_all_workers_are_killed_and_another_joins(start, analysis, gate, tmp_pat
     first_tile_done(out)
     for worker in cluster.workers:
         worker.kill()
+    until(lambda: "no workers left" in run.log.read_text(), "the run to say so")
     assert run.poll() is None
     gate.touch()
     cluster.add_worker()
@@ -75,5 +76,5 @@ def test_a_kill_on_a_cluster(start, analysis, gate, tmp_path, victim):
     else:
         cluster.scheduler.kill()
         gate.touch()
-        assert "The Dask scheduler was lost" in run.ends_with(2)
+        assert "The Dask scheduler was lost" in run.ends_with(1)
         assert_resumes(start, analysis, out, done)

@@ -1,10 +1,13 @@
 """A client, a scheduler, workers and S3, each on a host of its own."""
 
+import signal
+
+from tests.compute.cases import assert_same, infer
 from tests.services.hosts import Cluster, Host, sh, until
 
 
 def wait_for_a_tile(s3, out):
-    until(lambda: s3.files.glob(f"{out}/result.zarr/work/tile-*"), "a tile")
+    until(lambda: s3.files.glob(f"{out}/result.zarr/work/tile-*/zarr.json"), "a tile")
 
 
 def test_a_cluster_on_s3_survives_an_outage_and_shows_no_key(start, analysis, s3, gate, tmp_path):
@@ -16,7 +19,7 @@ def test_a_cluster_on_s3_survives_an_outage_and_shows_no_key(start, analysis, s3
     s3.start()
     gate.touch()
     if run.wait(300):
-        assert "the same call goes on" in run.ends_with(2)
+        assert "the same call goes on" in run.ends_with(1)
         start(*command, host=Host()).ends_with(0)
     analysis.check(out)
     stored = s3.files.cat(s3.files.find(out))
@@ -32,15 +35,26 @@ def test_workers_with_a_wrong_key_work_through_the_client(start, analysis, s3):
     analysis.check("s3://bucket/unseen")
 
 
-def test_two_runs_on_s3_and_the_lease_of_a_killed_one(start, analysis, s3, gate):
-    cluster, out = Cluster(start, workers=1), "s3://bucket/contended"
-    first = start(*analysis.command(out, "--scheduler", cluster.address))
+def test_of_two_runs_on_s3_the_later_goes_on(start, analysis, s3, gate):
+    out = "s3://bucket/contended"
+    first = start(*analysis.command(out))
     wait_for_a_tile(s3, out)
-    assert "Another run is writing" in start(*analysis.command(out)).ends_with(2)
-    first.kill()
+    first.send_signal(signal.SIGSTOP)
     gate.touch()
     start(*analysis.command(out)).ends_with(0)
+    first.send_signal(signal.SIGCONT)
+    assert "another run has taken over" in first.ends_with(1)
     analysis.check(out)
+
+
+def test_brackets_in_a_name_on_s3_are_no_pattern(s3):
+    infer(store="s3://bucket/run1", keep_work=True)
+    before = s3.files.find("bucket/run1")
+    for seed in (0, 1):
+        result = infer(store="s3://bucket/run[1]", seed=seed, overwrite=True)
+    assert_same(result, infer(seed=1))
+    assert s3.files.find("bucket/run1") == before
+    assert not any("/work/" in name for name in s3.files.find("bucket/run[1]"))
 
 
 def test_tls_by_dasks_settings(start, analysis, tmp_path):

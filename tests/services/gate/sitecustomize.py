@@ -2,17 +2,19 @@
 
 import os
 import time
+from functools import wraps
 from pathlib import Path
 
-from dask_diffhub.compute.tasks import Task
+from dask_diffhub.compute.checkpoints import Checkpoints
 
-_run = Task.run
+_resume = Checkpoints._resume
 
 
-def _run_behind_the_gate(task, load):
-    while task.name.startswith("panel-") and not Path(os.environ["OPEN_GATE"]).exists():
+@wraps(_resume)
+def _resume_behind_the_gate(checkpoints, name, *args):
+    while name == "conclusions" and not Path(os.environ["OPEN_GATE"]).exists():
         time.sleep(0.02)
-    return _run(task, load)
+    return _resume(checkpoints, name, *args)
 
 
-Task.run = _run_behind_the_gate
+Checkpoints._resume = _resume_behind_the_gate
