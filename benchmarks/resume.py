@@ -55,16 +55,18 @@ def state(store, whole, earlier):
     try:
         fingerprint = dh.open_result(store).attrs["fingerprint"]
     except dh.InputError:
-        marks = {"writing the result": "node", "summing up": "work/panel-*", "tiles": "work/tile-*"}
+        marks = {"writing the result": "node", "summing up": "work/conclusions*", "tiles": "work/tile-*"}
         if any(store.glob("work")):
             return next((name for name, mark in marks.items() if any(store.glob(mark))), "fitting")
         return "before any work"
-    return {whole: "cleaning up", earlier: "before any work"}[fingerprint]
+    if fingerprint == earlier:
+        return "fitting" if any(store.glob("work")) else "before any work"
+    return {whole: "cleaning up"}[fingerprint]
 
 
 def finished_chunks(store):
     """When the first chunk of each tile that is done was written."""
-    origins = (record.name.split("-")[1:] for record in store.glob("work/tile-*"))
+    origins = (mark.parent.stem.split("-")[1:] for mark in store.glob("work/tile-*/zarr.json"))
     chunks = (store / "delta/c" / str(int(row) // 128) / str(int(column) // 128) for row, column in origins)
     return {chunk: chunk.stat().st_mtime_ns for chunk in chunks}
 

@@ -5,21 +5,17 @@ import logging
 import resource
 import tempfile
 from contextlib import contextmanager
-from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
 import dask
 import psutil
-from dask_diffhub.compute.cluster_run import SharedRun
-from dask_diffhub.compute.shelves import MemoryShelf
-from dask_diffhub.compute.zarr_shelf import forget_records
+from dask.task_spec import Task, TaskRef
 from distributed import Client, Scheduler, Worker
 
 from benchmarks.scale_runs import LOOPBACK
-from dask_diffhub.compute.clusters import chosen_client, workers_agree
+from dask_diffhub.compute import scheduler
 from dask_diffhub.compute.resources import of_cluster
-from dask_diffhub.compute.tasks import Task
 
 # All workers share one process, which their own monitors would keep busy.
 _UNWATCHED = {
@@ -32,24 +28,25 @@ _UNWATCHED = {
 }
 
 
-def scheduling_seconds(stages, workers):
-    """For an analysis's tasks made empty, the CPU time of the scheduler or the client, whichever is busier.
+def scheduling_seconds(needs, workers):
+    """The CPU time of the scheduler or of the client, whichever is more, for a graph of empty tasks.
 
-    That includes the questions that an analysis puts to every worker, and their heartbeats meanwhile.
+    `needs` has each task's dependencies. The time includes the questions that an analysis puts to every
+    worker, and their heartbeats meanwhile.
     """
-    with _crowd(workers) as (client, scheduler):
-        run, both = SharedRun(MemoryShelf({}), False, client), (scheduler, psutil.Process())
+    graph = {key: Task(key, _nothing, *map(TaskRef, own)) for key, own in needs.items()}
+    with _crowd(workers) as (client, process):
+        both = (process, psutil.Process())
         before = [sum(process.cpu_times()[:2]) for process in both]
-        of_cluster(chosen_client(client))
-        workers_agree(client, partial(bool, 1))
-        for tasks in stages:
-            run.stage("", [Task(task.name, partial(_nothing, task), ()) for task in tasks])
-        client.run(forget_records)
+        ours = scheduler.Scheduler(client)
+        of_cluster(client)
+        ours.ask(_nothing)
+        ours.run(graph, [key for key in graph if key.startswith(("tile", "conclusions"))], _nothing)
         return max(sum(process.cpu_times()[:2]) - start for process, start in zip(both, before, strict=True))
 
 
-def _nothing(task):
-    return {}
+def _nothing(*_):
+    return None
 
 
 @contextmanager
@@ -77,8 +74,8 @@ def _host(serve, file, workers):
 
 
 async def _schedule(file, workers):
-    scheduler = await Scheduler(scheduler_file=file, port=0, **LOOPBACK)
-    await scheduler.finished()
+    server = await Scheduler(scheduler_file=file, port=0, **LOOPBACK)
+    await server.finished()
 
 
 async def _work(file, workers):

@@ -71,12 +71,12 @@ def sizes(args):
     cases += [("thyroid, d = 1,000", args.data / "thyroid_wide/data.csv.gz", None, None)] if args.data else []
     for name, source, d, n in cases:
         rounds = 3 if d and d <= 500 else 1
-        timing, stages, peak, shape = clocks.analysis(source, d, n, rounds, repeats=4)
-        products, bootstrap = clocks.matrix_products(*shape), stages["Bootstrapping the edges"]
+        timing, kinds, peak, shape = clocks.analysis(source, d, n, rounds, repeats=4)
+        products, bootstrap = clocks.matrix_products(*shape), kinds["tile"]
         yield {
             "input": name,
             "`infer`, s": f"{timing.wall:.2f}",
-            "fit": f"{stages['Fitting each gene']:.2f}",
+            "fit": f"{kinds['rows']:.2f}",
             "bootstrap": f"{bootstrap:.2f}",
             "MiB": f"{peak:,.0f}",
             "whole / products": f"{timing.wall / products:.2f}",

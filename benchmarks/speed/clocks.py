@@ -1,15 +1,16 @@
-"""Timing of calls, of analyses by stage, and of commands."""
+"""Timing of calls, of analyses by kind of task, and of commands."""
 
 import subprocess
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-from dask_diffhub.compute.runs import LoopRun
+from dask.diagnostics import Profiler
 
 import dask_diffhub as dh
 from benchmarks.speed import inputs
@@ -54,29 +55,28 @@ def matrix_products(pairs, samples, draws=1000):
 
 
 def analysis(source, d=None, n=None, rounds=1, **options):
-    """In a fresh process, after its imports: timing, seconds by stage, peak MiB, pairs and samples."""
+    """In a fresh process, after its imports: timing, seconds by kind of task, peak MiB, pairs and samples."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(_analysis, source, d, n, rounds, options).result()
 
 
 def _analysis(source, d, n, rounds, options):
-    study, stages, stage = inputs.study(source, d, n), {}, LoopRun.stage
-
-    def timed_stage(run, label, tasks):
-        start = time.perf_counter()
-        refs = stage(run, label, tasks)
-        stages[label] = time.perf_counter() - start
-        return refs
+    study = inputs.study(source, d, n)
 
     def once():
-        stages.clear()
-        return timed(lambda: dh.infer(study, progress=False, **options)), dict(stages)
+        with Profiler() as profile:
+            timing = timed(lambda: dh.infer(study, progress=False, **options))
+        # The kinds of task overlap, so each gets the share of the whole time that its tasks took.
+        seconds = Counter()
+        for task in profile.results:
+            seconds[task.key.partition("-")[0]] += task.end_time - task.start_time
+        span = max(t.end_time for t in profile.results) - min(t.start_time for t in profile.results)
+        return timing, {kind: span * own / seconds.total() for kind, own in seconds.items()}
 
     warm_up = {name: options[name] for name in ("family", "method", "lam") if name in options}
     dh.infer(study.isel(node=slice(8)), draws=10, **warm_up)
-    LoopRun.stage = timed_stage
-    timing, by_stage = min((once() for _ in range(rounds)), key=lambda run: run[0])
+    timing, by_kind = min((once() for _ in range(rounds)), key=lambda run: run[0])
     # Unlike getrusage, this does not count what the parent held when it started this process.
     peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
     genes, samples = study.sizes["node"], study.sizes["sample"]
-    return timing, by_stage, peak, (genes * (genes - 1) // 2, samples)
+    return timing, by_kind, peak, (genes * (genes - 1) // 2, samples)
