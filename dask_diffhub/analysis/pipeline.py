@@ -65,6 +65,7 @@ class Analysis:
             wanted=self.scope.degrees > 0,
             gene_ranges=self.scope.gene_ranges(side),
             blocks=self.prepared.blocks,
+            thinned=self.prepared.record["counts_thinned"],
         )
 
 

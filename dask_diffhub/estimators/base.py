@@ -47,6 +47,8 @@ class Problem:
         The genes in consecutive runs. A tile has its rows in one run and its columns in one.
     blocks : ndarray of int or None
         The block of each sample, group after group, numbered from 0. None for independent samples.
+    thinned : bool
+        Whether the values are counts that were thinned at random.
     """
 
     groups: tuple[Group, Group]
@@ -56,6 +58,7 @@ class Problem:
     wanted: np.ndarray
     gene_ranges: list[range]
     blocks: np.ndarray | None = None
+    thinned: bool = False
 
     @property
     def d(self) -> int:

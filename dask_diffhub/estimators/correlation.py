@@ -1,7 +1,7 @@
 """Changes of plain correlation, calibrated by relabelling."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -40,10 +40,20 @@ class Pearson(Estimator):
         shared = tasks.share("samples", data)
         pooled = [tasks.add(f"rows-{genes[0]}", _pool, shared, genes, large=True) for genes in batches]
         return Fit(
-            partial(_estimate, Design.of(problem, formulas.CORRELATION, data)),
+            partial(_estimate, _with_alignment_counted(Design.of(problem, formulas.CORRELATION, data))),
             batches_of_tile(batches, pooled),
             bootstraps_genes=problem.sizes[0] > _EQUAL_SIZES * problem.sizes[1],
         )
+
+
+def _with_alignment_counted(design: Design) -> Design:
+    """Charges the data's groups for being aligned, which relabelled groups are not.
+
+    A relabelled group's mean is off the pooled one by chance, and that raises its sandwich variance. Without
+    the same allowance the data's statistics would be slightly too large beside those of the draws.
+    """
+    sizes = np.array(design.units.group_sizes)
+    return replace(design, lost_freedom=list(1 - sizes / sizes.sum() + design.lost_freedom))
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,10 @@ def conclude(summary: Summary, d: int, set_families: np.ndarray, studentized: bo
     )
     score = (root(gene_excess) - centre) / scale
     null, *bootstrap = np.split(genes.null, genes.null.shape[1] // draws, axis=1)
+    # Multipliers have room to spare, and the methods that use them keep their numbers.
+    is_relabelled = pairs.null_counts is not None
+    if joint and is_relabelled:
+        null = np.vstack([null[:-1], _held_out(null[-1:])])
     gene_nulls = [JointNull(own) for own in (null, *bootstrap)] if joint else [JointNull(null[:1])]
     claims = _degree_claims(edges, gene_nulls, gene_excess if joint else None, centre, scale)
     p_node = np.ones(d)
@@ -47,12 +51,21 @@ def conclude(summary: Summary, d: int, set_families: np.ndarray, studentized: bo
     return {
         **edges,
         **claims,
-        **({} if pairs.sets is None else _set_table(pairs.sets, set_families, joint)),
+        **({} if pairs.sets is None else _set_table(pairs.sets, set_families, joint, is_relabelled)),
         "p_node": p_node,
         "node_score": score,
         "null_statistic": null.T,
         "p_global": global_null.smallest_p_value(observed[:used])[0],
     }
+
+
+def _held_out(scores: np.ndarray) -> np.ndarray:
+    """The draws' scores as they would be if each were standardized by the other draws, as the data's are.
+
+    A large draw raises the very mean and spread that it is measured by, which would favour the data.
+    """
+    draws = scores.shape[-1]
+    return scores * np.sqrt(draws / np.maximum(draws - 1 - scores**2, 1e-3))
 
 
 def _edge_table(pairs: PairSummary) -> Variables:
@@ -130,7 +143,7 @@ class _Claims(NamedTuple):
         return cls(gene[kept], degree[kept], p_value[kept])
 
 
-def _set_table(draws: SetDraws, families: np.ndarray, joint: bool) -> Variables:
+def _set_table(draws: SetDraws, families: np.ndarray, joint: bool, is_relabelled: bool) -> Variables:
     count, sets = len(families), draws.sets
     pairs, p_value, p_fwer = np.zeros(count, np.int64), np.full(count, np.nan), np.full(count, np.nan)
     if len(sets):
@@ -139,6 +152,8 @@ def _set_table(draws: SetDraws, families: np.ndarray, joint: bool) -> Variables:
         scores = np.array(
             [(s - c[:, None]) / w[:, None] for s, (c, w) in zip(statistics, scales, strict=True)]
         )
+        if is_relabelled:
+            scores[:, :, 1:] = _held_out(scores[:, :, 1:])
         scores = scores if joint else draws.maximum[None]
         pairs[sets] = draws.pairs
         p_value[sets] = [

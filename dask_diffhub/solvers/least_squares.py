@@ -25,10 +25,13 @@ def inverse(moments: np.ndarray) -> np.ndarray | None:
 
 
 def step(precision: np.ndarray, genes: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What to take off each gene's row to cancel its `gradient` S v, and the fall in residual variance."""
+    """What to take off each gene's row to cancel its `gradient` S v, and the fall in residual variance.
+
+    Both `precision` and `gradient` may have a further first axis, for several sets of samples.
+    """
     change = gradient @ precision
-    own = change[np.arange(len(genes)), genes] / precision[genes, genes]
-    change -= own[:, None] * precision[genes]
+    own = change[..., np.arange(len(genes)), genes] / precision[..., genes, genes]
+    change -= own[..., None] * precision[..., genes, :]
     return change, np.vecdot(change, gradient)
 
 

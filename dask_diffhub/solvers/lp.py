@@ -31,17 +31,23 @@ class Solutions:
 
 
 def dantzig(
-    gram: Gram, targets: np.ndarray, tolerance: np.ndarray | float, limit: float = np.inf
+    gram: Gram, targets: np.ndarray, tolerance: np.ndarray | float, limit: np.ndarray | float = np.inf
 ) -> Solutions:
     """Solves one problem for each row b of `targets`.
 
     An infinite tolerance removes that constraint and holds its variable at zero. A problem is given
     up when its solution passes `limit` entries, since the cost explodes as a support nears the rank of S.
     """
-    tolerance = np.broadcast_to(tolerance, targets.shape)
-    batches = (slice(start, start + _BATCH) for start in range(0, max(len(targets), 1), _BATCH))
+    tolerance, limit = np.broadcast_to(tolerance, targets.shape), np.broadcast_to(limit, len(targets))
     with simplex_solver() as highs:
-        return _stacked([_solve(highs, gram, targets[part], tolerance[part], limit) for part in batches])
+        return _solve_in_batches(highs, gram, targets, tolerance, limit, _BATCH)
+
+
+def _solve_in_batches(
+    highs: highspy.Highs, gram: Gram, targets: np.ndarray, tolerance: np.ndarray, limit: np.ndarray, size: int
+) -> Solutions:
+    parts = (slice(start, start + size) for start in range(0, max(len(targets), 1), size))
+    return _stacked([_solve(highs, gram.of(at), targets[at], tolerance[at], limit[at]) for at in parts])
 
 
 def _stacked(parts: list[Solutions]) -> Solutions:
@@ -51,7 +57,7 @@ def _stacked(parts: list[Solutions]) -> Solutions:
 
 
 def _solve(
-    highs: highspy.Highs, gram: Gram, targets: np.ndarray, tolerance: np.ndarray, limit: float
+    highs: highspy.Highs, gram: Gram, targets: np.ndarray, tolerance: np.ndarray, limit: np.ndarray
 ) -> Solutions:
     count = len(targets)
     model = _WorkingModel(highs, gram, targets, tolerance)
@@ -63,10 +69,10 @@ def _solve(
             # One infeasible block spoils the model, so the blocks are then solved one by one.
             if count == 1:
                 return Solutions(csr_array(targets.shape), ~solved)
-            return _stacked([_solve(highs, gram, targets[[i]], tolerance[[i]], limit) for i in range(count)])
+            return _solve_in_batches(highs, gram, targets, tolerance, limit, 1)
         solved &= model.support_sizes() <= limit
         unproved = unproved[solved[unproved]]
-        products = gram.times(model.solutions_and_multipliers(unproved))
+        products = gram.of(np.append(unproved, unproved)).times(model.solutions_and_multipliers(unproved))
         shortfall, price = targets[unproved] - products[: len(unproved)], products[len(unproved) :]
     return Solutions(model.solutions(solved), solved)
 
@@ -178,7 +184,8 @@ class _WorkingModel:
         sizes = np.bincount(old[0], minlength=len(self.targets))
         counts = sizes[new[0]]
         positions = order[_ranges((np.cumsum(sizes) - sizes)[new[0]], counts)]
-        return counts, positions, self.gram.entries(np.repeat(new[1], counts), old[1, positions])
+        problems, indices = np.repeat(new, counts, axis=1)
+        return counts, positions, self.gram.of(problems).entries(indices, old[1, positions])
 
     def _add_columns(self, counts: np.ndarray, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Returns the new columns' numbers."""

@@ -21,7 +21,7 @@ class Supports:
         self.moments = np.zeros((*self.used.shape, self.used.shape[1]))
         for size in np.unique(sizes[sizes > 0]):
             alike = sizes == size
-            self.moments[alike, :size, :size] = gram.blocks(self.index[alike, :size])
+            self.moments[alike, :size, :size] = gram.of(alike).blocks(self.index[alike, :size])
 
     def gather(self, dense: np.ndarray) -> np.ndarray:
         return np.take_along_axis(dense, self.index, 1) * self.used

@@ -1,12 +1,12 @@
 """How each group's regressions depart from the common ones, learned on training samples.
 
 A row can depart in three ways, tried in turn: a few coefficients change plainly (an LP), some change
-faintly (empirical Bayes), or many change a little (least squares). Where nothing departs, both groups keep
+faintly (empirical Bayes), or many change a little (least squares). Where nothing departs, all groups keep
 the same row, and its errors cancel in their difference.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,6 +16,10 @@ from dask_diffhub.solvers import least_squares
 from dask_diffhub.solvers.gram import DenseGram, GeneGram, SampleGram
 from dask_diffhub.solvers.lp import dantzig
 from dask_diffhub.solvers.supports import Supports, spread_rows, unit_rows
+
+# In a small panel the calls cost more than the arithmetic, so folds are fitted together as long as their
+# arrays have at most this many entries.
+_ENTRIES_AT_ONCE = 2**17
 
 
 class CommonFit:
@@ -30,87 +34,153 @@ class CommonFit:
         self.products = self.residuals @ data.T
         self.squared_data = data**2
 
+    def training_sizes(self, held_out: np.ndarray) -> np.ndarray:
+        """In independent samples. `held_out` is folds × samples, here and below."""
+        return (~held_out).sum(1) * self.sample_weight
 
-class Training:
-    """A group without its held-out samples."""
+    def gradients(self, held_out: np.ndarray) -> np.ndarray:
+        """S v for each fold and common row v: zero off the diagonal if v is this group's own regression."""
+        gradients = np.empty((len(held_out), *self.products.shape))
+        for gradient, held in zip(gradients, held_out, strict=True):
+            np.matmul(self.residuals[:, held], self.data.compress(held, 1).T, out=gradient)
+            np.subtract(self.products, gradient, out=gradient)
+            gradient /= np.count_nonzero(~held)
+        return gradients
 
-    def __init__(self, group: CommonFit, held_out: np.ndarray) -> None:
-        self.group, self.held_out = group, held_out
-        count = group.data.shape[1] - len(held_out)
-        self.n = count * group.sample_weight
-        self.weights = np.full(group.data.shape[1], 1 / count)
-        self.weights[held_out] = 0
-        # S v for each common row v: zero off the diagonal if v is this group's own regression.
-        self.gradient = group.products - group.residuals[:, held_out] @ group.data.take(held_out, 1).T
-        self.gradient /= count
-        self.is_dense = least_squares.is_affordable(len(group.data), self.n)
-
-    @cached_property
-    def moments(self) -> np.ndarray:
-        return (self.group.data * self.weights) @ self.group.data.T
-
-    @cached_property
-    def gram(self) -> GeneGram:
-        return DenseGram(self.moments) if self.is_dense else SampleGram(self.group.data, self.weights)
+    def moments_and_inverse(self, held: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """Of one fold's training samples, if they are enough for least squares on all genes."""
+        count = np.count_nonzero(~held)
+        if not least_squares.is_affordable(len(self.data), count * self.sample_weight):
+            return None
+        training = self.data.compress(~held, 1)
+        moments = training @ training.T / count
+        return None if (inverse := least_squares.inverse(moments)) is None else (moments, inverse)
 
 
-@dataclass
 class _Remainder:
-    """What is left to explain in one group, after the departure found so far."""
+    """What is left to explain in one group, after the departure found so far.
 
-    training: Training
-    # The share of the gradient's variance that is left in the contrast.
-    share: float
-    # The gradient less that of both groups together.
-    contrast: np.ndarray
-    gradient: np.ndarray
-    residuals: np.ndarray
-    departure: csr_array
+    Its tables have a row for each fold and gene, fold after fold.
+    """
+
+    def __init__(
+        self,
+        group: CommonFit,
+        held_out: np.ndarray,
+        moments: np.ndarray | None,
+        gradient: np.ndarray,
+        contrast: np.ndarray,
+        all_sizes: np.ndarray,
+    ) -> None:
+        """`all_sizes` counts each fold's training samples in all groups."""
+        self.group, (folds, genes, d) = group, gradient.shape
+        self.fold, self.genes = np.repeat(np.arange(folds), genes), np.tile(group.genes, folds)
+        self.weights = ~held_out / (~held_out).sum(1, keepdims=True)
+        self.n = group.training_sizes(held_out)[self.fold]
+        # The share of the gradient's variance that is left in the contrast.
+        self.share = 1 - self.n / all_sizes[self.fold]
+        self.gram: GeneGram = (
+            SampleGram(group.data, self.weights, self.fold)
+            if moments is None
+            else DenseGram(moments.reshape(-1, d), self.fold)
+        )
+        # The contrast is the gradient less that of all groups together.
+        self.gradient, self.contrast = gradient.reshape(-1, d), contrast.reshape(-1, d)
+        self.residuals, self.departure = np.tile(group.residuals, (folds, 1)), csr_array(self.gradient.shape)
+
+    def by_fold(self, table: np.ndarray) -> np.ndarray:
+        return table.reshape(len(self.weights), len(self.group.genes), -1)
+
+    def training_mean(self, table: np.ndarray) -> np.ndarray:
+        """Of each row of a table with a column for each sample."""
+        return np.vecdot(self.by_fold(table), self.weights[:, None]).ravel()
 
     def take(self, rows: np.ndarray, step: csr_array) -> None:
-        removed = self.training.gram.times(step)
+        removed = self.gram.of(rows).times(step)
         self.contrast[rows] -= removed
         self.gradient[rows] -= removed
-        self.residuals[rows] -= step @ self.training.group.data
+        self.residuals[rows] -= step @ self.group.data
         self.departure = self.departure + spread_rows(step, rows, len(self.contrast))
 
 
-def departures(first: Training, second: Training, tuning: Tuning) -> list[csr_array]:
-    """What to take off the common rows in each group. Uses up the gradients of both."""
-    difference, found = first.gradient - second.gradient, []
-    for own, other, sign in ((first, second, 1), (second, first, -1)):
-        share = other.n / (first.n + second.n)
-        residuals, nothing = own.group.residuals.copy(), csr_array(difference.shape)
-        rest = _Remainder(own, share, sign * share * difference, own.gradient, residuals, nothing)
-        _sparse_departure(rest, tuning.departure_threshold)
-        precision = least_squares.inverse(own.moments) if own.is_dense else None
-        if precision is not None:
-            _empirical_bayes_departure(rest, precision, tuning.spread_of_changes)
-            found.append(_least_squares_on_all(rest, precision, tuning.least_squares_margin))
+@dataclass(frozen=True)
+class Departures:
+    """What to take off the common rows in one group, for some of the folds."""
+
+    group: int
+    held_out: np.ndarray
+    # A row for each fold and gene, fold after fold.
+    rows: csr_array
+
+
+def departures(
+    groups: Sequence[CommonFit], held_out: Sequence[np.ndarray], tuning: Tuning
+) -> Iterator[Departures]:
+    """Those of every group and fold. `held_out` has each group's folds × samples."""
+    size = len(groups[0].genes) * max(max(group.data.shape) for group in groups)
+    step = max(1, _ENTRIES_AT_ONCE // size)
+    for start in range(0, len(held_out[0]), step):
+        held = [own[start : start + step] for own in held_out]
+        gradients = list(map(CommonFit.gradients, groups, held))
+        sizes = np.array(list(map(CommonFit.training_sizes, groups, held)))
+        for number, contrast in enumerate(_contrasts(gradients, sizes)):
+            tables = gradients[number], contrast, sizes.sum(0)
+            for folds, rows in _in_one_group(groups[number], held[number], tables, tuning):
+                yield Departures(number, held[number][folds], rows)
+
+
+def _contrasts(gradients: list[np.ndarray], sizes: np.ndarray) -> list[np.ndarray]:
+    shares = (sizes / sizes.sum(0))[:, :, None, None]
+    pooled = shares[0] * gradients[0]
+    for share, gradient in zip(shares[1:], gradients[1:], strict=True):
+        pooled += share * gradient
+    return [gradient - pooled for gradient in gradients]
+
+
+def _in_one_group(
+    group: CommonFit, held_out: np.ndarray, tables: tuple[np.ndarray, ...], tuning: Tuning
+) -> Iterator[tuple[np.ndarray, csr_array]]:
+    """First the folds that allow least squares on all genes, and then the others. Uses up the `tables`."""
+    inverted = list(map(group.moments_and_inverse, held_out))
+    is_dense = np.array([each is not None for each in inverted])
+    for folds in (is_dense, ~is_dense):
+        if not folds.any():
+            continue
+        own = tables if folds.all() else [table[folds] for table in tables]
+        if folds is is_dense:
+            moments, precisions = map(np.array, zip(*filter(None, inverted), strict=True))
+            rest = _Remainder(group, held_out[folds], moments, *own)
+            _sparse_departure(rest, tuning.departure_threshold)
+            _empirical_bayes_departure(rest, precisions, tuning.spread_of_changes)
+            yield folds, _least_squares_on_all(rest, precisions, tuning.least_squares_margin)
         else:
-            found.append(_least_squares_on_support(rest, tuning.least_squares_margin))
-    return found
+            rest = _Remainder(group, held_out[folds], None, *own)
+            _sparse_departure(rest, tuning.departure_threshold)
+            yield folds, _least_squares_on_support(rest, tuning.least_squares_margin)
 
 
 def _sparse_departure(rest: _Remainder, threshold: float) -> None:
     """min ‖δ‖₁ s.t. |S δ − contrast| ≤ width · sd, each entry with its own sd, refitted on its support."""
-    training = rest.training
-    group, weights = training.group, training.weights
-    width = threshold * np.sqrt(np.log(len(group.data)) * rest.share / training.n)
-    residual_sd, gene_sd = np.sqrt(rest.residuals**2 @ weights), np.sqrt(group.squared_data @ weights)
+    group = rest.group
+    width = threshold * np.sqrt(np.log(len(group.data)) * rest.share / rest.n)
+    residual_sd = np.sqrt(rest.training_mean(rest.residuals**2))
+    gene_sd = np.sqrt(rest.weights @ group.squared_data.T)
     # The Gaussian sd is a floor, so this cheap look finds every row that can be other than zero.
     scaled = np.abs(rest.contrast)
-    scaled *= 1 / np.maximum(gene_sd, 1e-12)
-    scaled[np.arange(len(scaled)), group.genes] = 0
+    rest.by_fold(scaled)[...] *= 1 / np.maximum(gene_sd, 1e-12)[:, None]
+    scaled[np.arange(len(scaled)), rest.genes] = 0
     rows = np.flatnonzero(scaled.max(1) > width * residual_sd)
-    gradient = rest.gradient[rows]
-    sandwich = (rest.residuals[rows] ** 2 * weights) @ group.squared_data.T - gradient**2
-    tolerance = width * np.sqrt(np.maximum(sandwich, np.outer(residual_sd[rows], gene_sd) ** 2))
-    tolerance[np.arange(len(rows)), group.genes[rows]] = np.inf
+    gradient, fold = rest.gradient[rows], rest.fold[rows]
+    sandwich = (rest.residuals[rows] ** 2 * rest.weights[fold]) @ group.squared_data.T - gradient**2
+    gaussian = (residual_sd[rows, None] * gene_sd[fold]) ** 2
+    tolerance = width[rows, None] * np.sqrt(np.maximum(sandwich, gaussian))
+    tolerance[np.arange(len(rows)), rest.genes[rows]] = np.inf
     target = _shared(rest.contrast[rows], gradient)
-    if (np.abs(target) > tolerance).any():
-        supports = Supports(training.gram, dantzig(training.gram, target, tolerance, training.n / 4).rows)
-        rest.take(rows, supports.with_values(supports.solve(supports.gather(gradient), supports.used)))
+    if (departs := (np.abs(target) > tolerance).any(1)).any():
+        rows, gram = rows[departs], rest.gram.of(rows[departs])
+        supports = Supports(gram, dantzig(gram, target[departs], tolerance[departs], rest.n[rows] / 4).rows)
+        refitted = supports.solve(supports.gather(gradient[departs]), supports.used)
+        rest.take(rows, supports.with_values(refitted))
 
 
 def _shared(contrast: np.ndarray, misfit: np.ndarray) -> np.ndarray:
@@ -118,51 +188,54 @@ def _shared(contrast: np.ndarray, misfit: np.ndarray) -> np.ndarray:
     return np.clip(contrast, np.minimum(misfit, 0), np.maximum(misfit, 0))
 
 
-def _empirical_bayes_departure(rest: _Remainder, precision: np.ndarray, least_spread: float) -> None:
+def _steps(rest: _Remainder, precisions: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    change, gain = least_squares.step(precisions, rest.group.genes, rest.by_fold(gradient))
+    return change.reshape(gradient.shape), gain.ravel()
+
+
+def _empirical_bayes_departure(rest: _Remainder, precisions: np.ndarray, least_spread: float) -> None:
     """Posterior means, if a share of a row's coefficients changed. The row's mean t² says what share."""
-    genes, d = rest.training.group.genes, len(precision)
-    contrast = least_squares.step(precision, genes, rest.contrast)[0]
-    own = precision[genes, genes][:, None]
-    variance = np.maximum(np.diag(precision) - precision[genes] ** 2 / own, 1e-6) / own
-    t_squared = contrast**2 / variance * (rest.training.n - d) / rest.share
+    d, contrast = precisions.shape[1], _steps(rest, precisions, rest.contrast)[0]
+    diagonals = np.diagonal(precisions, axis1=1, axis2=2)
+    own = diagonals[rest.fold, rest.genes, None]
+    variance = np.maximum(diagonals[rest.fold] - precisions[rest.fold, rest.genes] ** 2 / own, 1e-6) / own
+    t_squared = contrast**2 / variance * ((rest.n - d) / rest.share)[:, None]
     signal = t_squared.sum(1) / (d - 1) - 1 - np.sqrt(2 / (d - 1))
     if not len(rows := np.flatnonzero(signal > 0)):
         return
     spread = np.maximum(signal[rows, None], least_spread)
     changed, kept = signal[rows, None] / spread, spread / (1 + spread)
     odds_against = (1 / changed - 1) * np.sqrt(1 + spread) * np.exp(-kept * t_squared[rows] / 2)
-    misfit = least_squares.step(precision, genes[rows], rest.gradient[rows])[0]
+    misfit = _steps(rest, precisions, rest.gradient)[0][rows]
     rest.take(rows, csr_array(kept / (1 + odds_against) * _shared(contrast[rows], misfit)))
 
 
 def _least_squares_on_support(rest: _Remainder, margin: float) -> csr_array:
     """Moves on towards the group's own least squares on the genes that a row uses, if they are few."""
-    training = rest.training
-    used = training.group.support + abs(rest.departure)
+    used = rest.group.support[np.arange(len(rest.genes)) % len(rest.group.genes)] + abs(rest.departure)
     counts = np.diff(used.indptr)
-    used.data[np.repeat(counts >= training.n / 2, counts)] = 0
+    used.data[np.repeat(counts >= rest.n / 2, counts)] = 0
     used.eliminate_zeros()
-    supports = Supports(training.gram, used)
+    supports = Supports(rest.gram, used)
     sizes = np.maximum(supports.used.sum(1), 1)
     sides = np.stack([supports.gather(rest.gradient), supports.gather(rest.contrast)], -1)
     changes = np.linalg.solve(supports.restricted(supports.used), sides)
     gains = (changes * sides).sum(1)
-    variance = rest.residuals**2 @ training.weights - gains[:, 0]
+    variance = rest.training_mean(rest.residuals**2) - gains[:, 0]
     weight = _weight(gains.min(1), variance, sizes, rest, margin)
     return rest.departure + supports.with_values(weight[:, None] * changes[:, :, 0])
 
 
-def _least_squares_on_all(rest: _Remainder, precision: np.ndarray, margin: float) -> csr_array:
+def _least_squares_on_all(rest: _Remainder, precisions: np.ndarray, margin: float) -> csr_array:
     """Moves on towards the group's own least squares on all genes."""
-    training = rest.training
-    data, genes, weights, d = training.group.data, training.group.genes, training.weights, len(precision)
-    change, misfit = least_squares.step(precision, genes, rest.gradient)
-    gain = np.minimum(misfit, least_squares.step(precision, genes, rest.contrast)[1])
+    data, genes, d = rest.group.data, rest.group.genes, precisions.shape[1]
+    change, misfit = _steps(rest, precisions, rest.gradient)
+    gain = np.minimum(misfit, _steps(rest, precisions, rest.contrast)[1])
     # With heavy tails the samples of high leverage have the large residuals, and chance gains more.
-    whitened, diagonal = precision @ data, precision[genes, genes][:, None]
-    own = whitened[genes] ** 2 / diagonal
-    leverage = ((whitened * data).sum(0) - own) / (d - 1)
-    variance = np.maximum((own * leverage) @ weights, own @ weights) / diagonal[:, 0]
+    whitened, diagonal = precisions @ data, precisions[:, genes, genes]
+    own = whitened[:, genes] ** 2 / diagonal[:, :, None]
+    leverage = (np.einsum("fjs,js->fs", whitened, data)[:, None] - own) / (d - 1)
+    variance = np.maximum(rest.training_mean(own * leverage), rest.training_mean(own)) / diagonal.ravel()
     weight = _weight(gain, variance, d - 1, rest, margin)
     return csr_array(rest.departure.toarray() + weight[:, None] * change) if weight.any() else rest.departure
 
@@ -174,5 +247,5 @@ def _weight(
 
     It rises smoothly from 0, so that seeds matter little, but is soon near 1, so that little bias is left.
     """
-    chance = variance * size * rest.share / (rest.training.n - size - 1)
+    chance = variance * size * rest.share / (rest.n - size - 1)
     return 1 - (1 - least_squares.share_of_signal(gain, chance * (1 + margin * np.sqrt(2 / size)))) ** 2

@@ -19,7 +19,7 @@ from dask_diffhub.estimators.batches import batches_of_tile, gene_batches
 from dask_diffhub.estimators.citations import ZHOU_TAN_LU
 from dask_diffhub.estimators.default.changes import REASONS, FittedGenes, estimate_tile
 from dask_diffhub.estimators.default.common_rows import common_rows, default_tolerance
-from dask_diffhub.estimators.default.departures import CommonFit, Training, departures
+from dask_diffhub.estimators.default.departures import CommonFit, Departures, departures
 from dask_diffhub.estimators.default.tuning import Tuning
 from dask_diffhub.estimators.moments import formulas
 from dask_diffhub.estimators.moments.genes import PooledGenes, scaled
@@ -102,15 +102,19 @@ class _Samples:
             scaled(values, units),
             units,
             list(map(_sample_weight, problem.groups, problem.blocks_by_group)),
-            folds(
-                settings.seed, settings.repeats or tuning.repeats, tuning.folds, problem.sizes, problem.blocks
-            ),
+            folds(settings.seed, _repeats(problem, tuning), tuning.folds, problem.sizes, problem.blocks),
             problem.target.depends_on_scale and settings.transform == "rank",
         )
 
     @property
     def effective_size(self) -> float:
         return sum(w * group.shape[1] for w, group in zip(self.sample_weights, self.groups, strict=True))
+
+
+def _repeats(problem: Problem, tuning: Tuning) -> int:
+    """Thinning has used the seed once already, so the splits must add less to its effect, where it is cheap."""
+    more = problem.thinned and problem.d <= tuning.most_genes_for_more_repeats
+    return problem.settings.repeats or (tuning.repeats_after_thinning if more else tuning.repeats)
 
 
 def folds(
@@ -155,13 +159,10 @@ def _fit_rows(samples: _Samples, genes: np.ndarray, lam_v: float, tuning: Tuning
         for values, weight in zip(samples.groups, samples.sample_weights, strict=True)
     ]
     averages = [_Average(group, common) for group in groups]
-    for assigned in samples.folds:
-        by_group = np.split(assigned, [samples.groups[0].shape[1]])
-        for fold in range(tuning.folds):
-            first, second = map(Training, groups, (np.flatnonzero(own == fold) for own in by_group))
-            found = departures(first, second, tuning)
-            for average, training, departure in zip(averages, (first, second), found, strict=True):
-                average.add(departure, training.held_out, 1 / len(samples.folds))
+    held_out = np.concatenate([assigned == np.arange(tuning.folds)[:, None] for assigned in samples.folds])
+    ends = np.cumsum([values.shape[1] for values in samples.groups])[:-1]
+    for found in departures(groups, np.split(held_out, ends, axis=1), tuning):
+        averages[found.group].add(found, 1 / len(samples.folds))
     own, for_variance = (
         [average.residuals(share) for average in averages]
         for share in (tuning.in_sample_share, tuning.in_sample_share_for_variance)
@@ -185,10 +186,15 @@ class _Average:
     def __init__(self, group: CommonFit, common: csr_array) -> None:
         self._data, self.rows, self._held_out = group.data, common, group.residuals.copy()
 
-    def add(self, departure: csr_array, samples: np.ndarray, weight: float) -> None:
-        if departure.nnz:
-            self._held_out[:, samples] -= weight * (departure @ self._data)[:, samples]
-            self.rows = self.rows - departure * (weight * len(samples) / self._data.shape[1])
+    def add(self, found: Departures, weight: float) -> None:
+        if not found.rows.nnz:
+            return
+        genes, samples = self._held_out.shape
+        changes = (found.rows @ self._data).reshape(-1, genes, samples)
+        self._held_out -= np.einsum("fjs,fs->js", changes, weight * found.held_out)
+        fold, gene = np.divmod(np.repeat(np.arange(found.rows.shape[0]), np.diff(found.rows.indptr)), genes)
+        weighted = found.rows.data * (weight * found.held_out.mean(1))[fold]
+        self.rows = self.rows - csr_array((weighted, (gene, found.rows.indices)), self.rows.shape)
 
     def residuals(self, in_sample_share: float) -> np.ndarray:
         """Those of the held-out samples, moved by this share towards those of the average rows."""

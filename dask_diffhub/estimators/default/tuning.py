@@ -8,6 +8,8 @@ class Tuning:
     folds: int = 4
     # How often the samples are split into folds, unless the option `repeats` says otherwise.
     repeats: int = 2
+    repeats_after_thinning: int = 8
+    most_genes_for_more_repeats: int = 128
     # Noise in a departure biases Δ one way on held-out samples and the other way on training samples.
     # These are the shares of the average over all folds in the residuals for the estimate and the variance.
     in_sample_share: float = 0.4

@@ -29,7 +29,7 @@ class Design:
     units: Units
     radii: np.ndarray
     # For each group: the degrees of freedom that its mean and covariates took, its label and its sign.
-    lost_freedom: list[int]
+    lost_freedom: list[float]
     labels: list[str]
     signs: tuple[int, int]
 
