@@ -90,7 +90,7 @@ def _stages(analysis: Analysis, plan: Plan) -> list[tuple[float, int]]:
     side, tasks = _trial_side(plan), Tasks()
     corner = _Corner.of(analysis.scope, side)
     build(replace(analysis, scope=corner), tasks, side)
-    by_gene = np.count_nonzero(analysis.scope.degrees) / np.count_nonzero(corner.degrees)
+    by_gene = float(np.count_nonzero(analysis.scope.degrees) / np.count_nonzero(corner.degrees))
     by_pair = plan.pairs / sum(len(tile.pairs[0]) for tile in corner.first_tiles)
     growth = dict.fromkeys(_BY_GENE, (by_gene, int(np.ceil(by_gene))))
     # Where few pairs are chosen, a tile's time goes to its genes.

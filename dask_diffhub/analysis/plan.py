@@ -156,7 +156,7 @@ class Plan:
         batch = min(self._width, batch_genes(self.genes))
         fit = 2.5 * self._data_bytes + batch * (200 * self.genes + 80 * self.samples)
         strip = min(self._width**2, strip_pairs(np, self.samples, self.draws)) if self.draws else 0
-        strips = strip * (12 * self.samples + 16 * self.draws)
+        strips = strip * (24 * self.samples + 16 * self.draws)
         # Each gene's moments under every relabelling, and each set's sums.
         by_draw = self.draws * (250 * self._width + 16 * len(self.set_sizes)) + 4 * self._draws_bytes
         tile = 60 * self._width * self.samples + 650 * self._width**2 + strips + by_draw

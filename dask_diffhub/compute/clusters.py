@@ -239,11 +239,13 @@ def _require_same_release(client: Any) -> None:
         found = client.get_versions(packages=[_PACKAGE, *_NUMERICAL])
     others = {"the scheduler": found["scheduler"]}
     others |= {f"the worker {address}": versions for address, versions in found["workers"].items()}
+    # Dask reports what was installed, which an editable install outgrows. `_on_worker` checks the code.
+    installed = found["client"]["packages"][_PACKAGE] or __version__
     for who, versions in others.items():
-        if (theirs := versions["packages"].get(_PACKAGE)) != __version__:
+        if (theirs := versions["packages"].get(_PACKAGE)) not in (__version__, installed):
             raise _mismatch(who, theirs, __version__)
     for name in _NUMERICAL:
-        ours = found["client"]["packages"][name]
+        ours = str(found["client"]["packages"][name])
         if differing := {str(v["packages"].get(name)) for v in found["workers"].values()} - {ours}:
             message = f"Version mismatch: {name} is {ours} here but {', '.join(differing)} on workers."
             warnings.warn(message, RuntimeWarning, stacklevel=4)
