@@ -32,11 +32,13 @@ _HOMES = {
     "open_result": "analysis.result",
     "plan": "analysis.infer",
     "plan_comparison": "comparison.compare",
+    "plan_simulation": "simulation.simulate",
     "plot": "report.figures",
     "read": "data.read",
     "read_edges": "comparison.chosen_edges",
     "read_gene_sets": "data.gene_sets",
     "replay": "simulation.replicate",
+    "report_simulation": "simulation.simulate",
     "sample_size": "simulation.planner",
     "save_result": "analysis.result",
     "set_test": "inference.sets",
@@ -72,7 +74,7 @@ if TYPE_CHECKING:
     from dask_diffhub.simulation.design import Simulated
     from dask_diffhub.simulation.planner import sample_size
     from dask_diffhub.simulation.replicate import replay
-    from dask_diffhub.simulation.simulate import open_cube, simulate
+    from dask_diffhub.simulation.simulate import open_cube, plan_simulation, report_simulation, simulate
     from dask_diffhub.simulation.summary import summarize
     from dask_diffhub.targets import Target
 
@@ -103,11 +105,13 @@ __all__ = [
     "open_result",
     "plan",
     "plan_comparison",
+    "plan_simulation",
     "plot",
     "read",
     "read_edges",
     "read_gene_sets",
     "replay",
+    "report_simulation",
     "sample_size",
     "save_result",
     "set_test",

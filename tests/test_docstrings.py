@@ -8,15 +8,7 @@ from numpydoc.validate import validate
 
 import dask_diffhub as dh
 
-NOT_YET = {
-    "check",
-    "open_cube",
-    "replay",
-    "sample_size",
-    "simulate",
-    "summarize",
-}
-PUBLIC = [name for name in dh.__all__ if callable(getattr(dh, name)) and name not in NOT_YET]
+PUBLIC = [name for name in dh.__all__ if callable(getattr(dh, name))]
 # The summary starts beside the quotes, and a long description and "See Also" are optional.
 WAIVED = {"GL01", "ES01", "SA01"}
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+import dask_diffhub as dh
 from dask_diffhub.cli.common import cluster_options
-from dask_diffhub.errors import InputError, counted
 
 
 @click.command(short_help="Run a simulation study, or plan a sample size.")
@@ -36,62 +36,28 @@ def simulate(
     if dry_run + summarize + (replay is not None) > 1:
         raise click.UsageError("Give only one of --dry-run, --summarize and --replay.")
     if replay is not None:
-        lines = _replay(spec, replay)
+        click.echo(_replay(spec, replay))
     elif dry_run:
-        lines = _forecast(spec, scheduler, options["workers"])
+        with dh.connect(scheduler) as client:
+            click.echo(dh.plan_simulation(spec, client=client, workers=options["workers"]))
     elif out is None:
         raise click.UsageError("Missing option '--out'.")
+    elif summarize:
+        click.echo(dh.report_simulation(spec, out, overwrite=options["overwrite"]))
     else:
-        lines = _run(spec, out, scheduler, summarize, options)
-    click.echo("\n".join(lines))
+        with dh.connect(scheduler) as client:
+            click.echo(dh.simulate(spec, out=out, client=client, **options).attrs["verdict"])
 
 
-def _run(spec: str, out: str, scheduler: str | None, summarize: bool, options: dict[str, Any]) -> list[str]:
-    from dask_diffhub.compute.clusters import connect
-    from dask_diffhub.simulation.folders import claim_folder
-    from dask_diffhub.simulation.report import FILES, write_report
-    from dask_diffhub.simulation.simulate import open_cube, run_study
-    from dask_diffhub.simulation.spec import read_spec
-
-    study = read_spec(spec)
-    folder = claim_folder(out, FILES, options["overwrite"])
-    store = folder.url("cube.zarr")
-    if summarize:
-        return write_report(open_cube(store), folder, study.power)
-    with connect(scheduler) as client:
-        cube, _ = run_study(study, store=store, client=client, **options)
-    return write_report(cube, folder, study.power)
-
-
-def _forecast(spec: str, scheduler: str | None, workers: int | None) -> list[str]:
-    from dask.utils import format_bytes, format_time
-
-    from dask_diffhub.compute.clusters import connect
-    from dask_diffhub.simulation.simulate import forecast
-    from dask_diffhub.simulation.spec import read_spec
-
-    study = read_spec(spec)
-    with connect(scheduler) as client:
-        ahead = forecast(study, client, workers)
-    return [
-        f"{counted(ahead.replicates, 'replicate')}, with {counted(study.grid.size('fit'), 'fit')} each.",
-        f"Time: about {format_time(ahead.seconds)} on {counted(ahead.workers, 'worker')}, measured on a few.",
-        f"Disk: about {format_bytes(ahead.bytes)}.",
-        *([f"A trial replicate failed: {ahead.failure}"] if ahead.failure else []),
-    ]
-
-
-def _replay(spec: str, text: str) -> list[str]:
-    from dask_diffhub.simulation.replicate import replay
-
+def _replay(spec: str, text: str) -> str:
     point = {
         name.strip(): _value(value) for name, _, value in (part.partition("=") for part in text.split(","))
     }
     if "replicate" not in point or "spec" in point:
-        raise InputError(
+        raise dh.InputError(
             "--replay takes replicate=N and the swept values, as in replicate=3,n=400,method=split."
         )
-    return [f"{name} = {value:g}" for name, value in replay(spec, **point).metrics.items()]
+    return "\n".join(f"{name} = {value:g}" for name, value in dh.replay(spec, **point).metrics.items())
 
 
 def _value(text: str) -> Any:

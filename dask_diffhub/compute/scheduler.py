@@ -28,7 +28,7 @@ from dask_diffhub.settings import require_count
 # Is told a task's key and its value.
 Finished = Callable[[Any, Any], None]
 
-_ONE_THREAD = dict.fromkeys(
+ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 # A local process leaves after this long without work, so that those of a killed run do not stay.
@@ -131,7 +131,7 @@ class Scheduler:
         import loky
 
         # Unlike those of multiprocessing, loky's processes do not run the user's script again.
-        processes = loky.ProcessPoolExecutor(self.workers, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
+        processes = loky.ProcessPoolExecutor(self.workers, timeout=_IDLE_SECONDS, env=ONE_THREAD)
         try:
             yield {"pool": processes, "chunksize": 1, "optimize_graph": False}
         except BrokenExecutor as error:

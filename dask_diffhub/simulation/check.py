@@ -10,10 +10,12 @@ from dask_diffhub.errors import InputError
 from dask_diffhub.preprocessing.annotations import with_complete_samples
 from dask_diffhub.preprocessing.screening import refuse_binary
 from dask_diffhub.settings import require_alpha, require_count, settings_from
+from dask_diffhub.simulation import check_report
 from dask_diffhub.simulation.cube import DONE
 from dask_diffhub.simulation.rates import exact_interval
-from dask_diffhub.simulation.simulate import Store, run_study
-from dask_diffhub.simulation.splits import FINDINGS, LEVELS, split_study, splitter_for
+from dask_diffhub.simulation.runner import run, scheduler_for
+from dask_diffhub.simulation.simulate import Place, places
+from dask_diffhub.simulation.splits import FINDINGS, LEVELS, split_simulation, splitter_for
 from dask_diffhub.simulation.summary import failures
 
 # Each worker holds a whole result in memory.
@@ -29,7 +31,8 @@ def check(
     splits: int = 200,
     alpha: float = 0.05,
     k: int = 4,
-    store: Store | None = None,
+    store: Place | None = None,
+    out: Place | None = None,
     overwrite: bool = False,
     client: Any = None,
     workers: int | None = None,
@@ -40,32 +43,59 @@ def check(
 
     Parameters
     ----------
-    study
+    study : xarray.Dataset
         As `read` returns it.
-    splits
-        For each group.
-    alpha, k
-        As for `edges` and `hub_test`.
-    store, overwrite, client, workers, progress
-        As for `simulate`. The same call on the same store resumes, and more splits extend it.
+    splits : int, default 200
+        The number of splits of each group.
+    alpha : float, default 0.05
+        The error rate that is to hold.
+    k : int, default 4
+        A hub has more than this many changed edges.
+    store : str or path-like, optional
+        A path or an fsspec URL for each split's findings. The same call resumes, and more splits extend it.
+    out : str or path-like, optional
+        In place of `store`, a folder for all that ``diffhub check`` writes: splits.zarr, check.csv and
+        report.html.
+    overwrite : bool, default False
+        Discard the stored splits, and replace other files of the same names in `out`.
+    client : distributed.Client, optional
+        As for `simulate`.
+    workers : int, optional
+        As for `simulate`.
+    progress : bool, default True
+        Show the progress of a long run on standard error.
     **options
-        Those of `infer` that decide the estimates, such as `transform`, `covariates`, `blocks` and
-        `seed`. A block stays whole.
+        Those of `infer` that decide the estimates, such as ``target``, ``transform``, ``covariates``,
+        ``blocks`` and ``seed``. A block stays whole.
 
     Returns
     -------
     xarray.Dataset
-        On (group, finding): the `rate` of false findings, its exact 95% interval `lower` to `upper`,
-        and `too_often`, whether it exceeds alpha beyond chance. docs/check.md lists the rest.
+        On (group, finding): the ``rate`` of false findings, its exact 95% interval ``lower`` to ``upper``,
+        and ``too_often``, whether it exceeds alpha beyond chance. docs/check.md lists the rest. The
+        attribute ``verdict`` is the text that the command prints.
 
     Raises
     ------
     InputError
         For what `infer` refuses, if neither group is large enough to split, or if no split can be analysed.
+    RunError
+        If the machine, the cluster or the store fails. With a store, the same call then resumes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import dask_diffhub as dh
+    >>> table = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 5))).add_prefix("gene")
+    >>> study = dh.read(table.assign(sex=["female", "male"] * 60), group="sex")
+    >>> dh.check(study, splits=3, workers=1)["done"].values
+    array([3, 3])
     """
     require_count("splits", splits, 1, MOST_SPLITS)
     require_count("k", k, 0)
     require_alpha(alpha)
+    folder, location = places(store, out, "splits.zarr", check_report.FILES, overwrite)
     study = check_study(study)
     if study.sizes["node"] > MOST_GENES:
         raise InputError(
@@ -79,14 +109,8 @@ def check(
     if (1 + settings.draws) * alpha < 1:
         raise InputError(f"draws={settings.draws} are too few to find anything at alpha={alpha}.")
     splitter, notes = splitter_for(study, settings)
-    cube, _ = run_study(
-        split_study(splitter, int(splits), alpha, k),
-        store=store,
-        overwrite=overwrite,
-        client=client,
-        workers=workers,
-        progress=progress,
-    )
+    simulation = split_simulation(splitter, int(splits), alpha, k)
+    cube = run(simulation, scheduler_for(client, workers), location, overwrite=overwrite, progress=progress)
     cube = cube.isel({"method": 0}, drop=True).load()
     for group, failed in failures(cube, 2 * MOST_SPLITS).groupby("group", sort=False):
         notes.append(
@@ -96,9 +120,10 @@ def check(
         raise InputError(" ".join(notes))
     result = _rates(cube.rename(replicate="split"), alpha)
     result["part_size"] = ("group", "part"), list(splitter.parts.values())
-    return result.assign_attrs(
+    result = result.assign_attrs(
         source=study.attrs["source"],
         method=settings.method,
+        target=settings.target,
         genes=splitter.study.sizes["node"],
         unit="samples" if settings.blocks is None else "blocks",
         alpha=alpha,
@@ -106,6 +131,9 @@ def check(
         seed=settings.seed,
         notes=notes,
     )
+    if folder is not None:
+        check_report.write_files(result, folder)
+    return result.assign_attrs(verdict=check_report.verdict(result))
 
 
 def _rates(cube: xr.Dataset, alpha: float) -> xr.Dataset:

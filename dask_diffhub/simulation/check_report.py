@@ -8,9 +8,10 @@ import xarray as xr
 from scipy.special import betaincinv
 
 from dask_diffhub.errors import counted
+from dask_diffhub.report.drawing import COLOURS, REFERENCE_LINE, panels
 from dask_diffhub.report.folder import Folder
+from dask_diffhub.report.html import render
 from dask_diffhub.report.tables import csv_text
-from dask_diffhub.simulation.pages import COLOURS, REFERENCE_LINE, page, panels
 
 FILES = ("check.csv", "report.html")
 _MOST_POINTS = 1000
@@ -23,32 +24,40 @@ _WORDS = {
 }
 
 
-def write_check(result: xr.Dataset, folder: Folder) -> list[str]:
-    """Returns the verdict, line by line."""
-    table = result[["count", "done", "failed", "rate", "lower", "upper", "too_often"]]
-    rates = table.to_dataframe(["group", "finding"]).reset_index()
-    groups = {str(group): result.sel(group=group) for group in result["group"].values}
-    conclusion = [_conclusion(result, rates), *result.attrs["notes"]]
-    report = page(
+def write_files(result: xr.Dataset, folder: Folder) -> None:
+    rates, groups = _rates(result), _groups(result)
+    page = render(
         "check.html",
         attrs=result.attrs,
         alarm=bool(result["too_often"].any() or result["failed"].any()),
-        conclusion=conclusion,
+        conclusion=[_conclusion(result, rates), *result.attrs["notes"]],
         groups=[_heading(name, group) for name, group in groups.items()],
         rates=rates.replace({"finding": _WORDS}),
         global_qq=panels("global", groups, _global_qq),
         edge_qq=panels("edges", groups, _edge_qq),
     )
-    folder.write({"check.csv": csv_text(rates).encode(), "report.html": report.encode()})
-    lines = []
-    for name, group in groups.items():
+    folder.write({"check.csv": csv_text(rates), "report.html": page})
+
+
+def verdict(result: xr.Dataset) -> str:
+    rates, lines = _rates(result), []
+    for name, group in _groups(result).items():
         lines.append(f"{_heading(name, group)} Found, though nothing changed:")
         lines += [
             f"  {_WORDS[row['finding']]:<33}{row['rate']:6.1%}  "
             f"(95% interval {row['lower']:.1%} to {row['upper']:.1%})"
             for row in rates[(rates["group"] == name) & (rates["done"] > 0)].to_dict("records")
         ]
-    return [*lines, *conclusion]
+    return "\n".join([*lines, _conclusion(result, rates), *result.attrs["notes"]])
+
+
+def _rates(result: xr.Dataset) -> pd.DataFrame:
+    table = result[["count", "done", "failed", "rate", "lower", "upper", "too_often"]]
+    return table.to_dataframe(["group", "finding"]).reset_index()
+
+
+def _groups(result: xr.Dataset) -> dict[str, xr.Dataset]:
+    return {str(group): result.sel(group=group) for group in result["group"].values}
 
 
 def _heading(name: str, group: xr.Dataset) -> str:

@@ -1,9 +1,7 @@
-"""The user's own functions: finding them, their parameters, and their versions."""
+"""The user's own functions: finding them and their parameters."""
 
-import hashlib
 import importlib
 import inspect
-import marshal
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -57,16 +55,3 @@ def parameters_of(function: Callable[..., Any], skip: int) -> dict[str, Any]:
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     ]
     return {parameter.name: parameter.default for parameter in named}
-
-
-def source_digest(function: Any) -> str:
-    """Stands in for a version tag, so that an edited function does not extend a cube unnoticed."""
-    if isinstance(function, partial):
-        text = source_digest(function.func) + repr((function.args, function.keywords))
-    else:
-        function = function if inspect.isroutine(function) else type(function).__call__
-        try:
-            text = inspect.getsource(function)
-        except (OSError, TypeError):  # typed at a prompt, or compiled
-            text = marshal.dumps(getattr(function, "__code__", name_of(function)), 2).hex()
-    return "source " + hashlib.sha256(text.encode()).hexdigest()[:12]

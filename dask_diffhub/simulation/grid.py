@@ -1,10 +1,12 @@
 """A spec's [grid], checked against what the design and the methods take."""
 
 import difflib
+import itertools
 import json
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,12 +14,58 @@ from dask_diffhub.errors import InputError
 from dask_diffhub.settings import require_alpha, require_count
 from dask_diffhub.simulation.design import Design
 from dask_diffhub.simulation.functions import REQUIRED, parameters_of
-from dask_diffhub.simulation.study import TEST_DEFAULTS, Grid, Method, Role, Value, design_arguments
+from dask_diffhub.simulation.methods import Method
 
+# What JSON can hold. Only a few options of `infer`, such as `covariates`, take lists or mappings.
+Value = Any
+Parameters = dict[str, Value]
+# A parameter shapes the data, or only how a fit is read (k and alpha), or the fit. In this order
+# they are the dimensions of a cube, before `method` and `replicate`.
+Role = Literal["data", "test", "fit"]
+ROLES: tuple[Role, ...] = ("data", "test", "fit")
+TEST_DEFAULTS: Parameters = {"k": 4, "alpha": 0.05}
 MOST_CELLS = 100_000
 # Entries of one replicate in one cell: methods × the swept options × k × alpha.
 MOST_READINGS = 10_000
 _SCALAR = bool | int | float | str | None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every parameter's values, defaults included. `method` is the last one of the role "fit"."""
+
+    values: dict[str, list[Value]]
+    roles: dict[str, Role]
+    # The parameters that are dimensions of the cube.
+    swept: tuple[str, ...]
+
+    def dims(self, *roles: Role) -> list[str]:
+        names = sorted(self.swept, key=lambda name: name == "method")
+        return [name for role in roles or ROLES for name in names if self.roles[name] == role]
+
+    def shape(self, *roles: Role) -> tuple[int, ...]:
+        return tuple(len(self.values[name]) for name in self.dims(*roles))
+
+    def size(self, *roles: Role) -> int:
+        return math.prod(self.shape(*roles))
+
+    def points(self, role: Role) -> Iterator[Parameters]:
+        """Every combination of a role's parameters, in the order of the cube's entries."""
+        fixed = {name: values[0] for name, values in self.values.items() if self.roles[name] == role}
+        dims = self.dims(role)
+        for combination in itertools.product(*(self.values[name] for name in dims)):
+            yield fixed | dict(zip(dims, combination, strict=True))
+
+    def holds(self, point: Parameters) -> bool:
+        return all(value in self.values.get(name, [value]) for name, value in point.items())
+
+
+def design_arguments(parameters: Parameters, accepted: Mapping[str, Any]) -> Parameters:
+    """`n` stands for both `n_x` and `n_y`, unless the design takes an `n` of its own."""
+    arguments = dict(parameters)
+    if "n" in arguments and "n" not in accepted and "n_x" in accepted:
+        arguments["n_x"] = arguments["n_y"] = arguments.pop("n")
+    return arguments
 
 
 def require_known(table: Mapping[str, Any], known: Iterable[str], where: str) -> None:

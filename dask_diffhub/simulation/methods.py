@@ -2,9 +2,9 @@
 
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,23 @@ from dask_diffhub.estimators.registry import OWN_OPTIONS, estimator_for
 from dask_diffhub.settings import METHODS, OPTIONS, Settings, settings_from
 from dask_diffhub.simulation.design import Simulated
 from dask_diffhub.simulation.functions import parameters_of
-from dask_diffhub.simulation.study import Method
 
 _KLIEP = ("kliep_naive", "kliep_oracle")
-_LOAD_SCIPY = partial(import_module, "scipy.special")
+
+
+@dataclass(frozen=True)
+class Method:
+    """`fit(data, seed, **options)` returns a result of `infer`, or a mapping with `delta` and `se`."""
+
+    fit: Callable[..., Any]
+    # The options that a grid may set, with their defaults.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    # From the options to the versions that a resume compares. Raises InputError if they are impossible.
+    versions: Callable[..., dict[str, str]] | None = None
+
+    def given(self, point: dict[str, Any]) -> dict[str, Any]:
+        """Those of the grid's values that this method takes."""
+        return {name: value for name, value in point.items() if name in self.options}
 
 
 def method_names(family: str) -> tuple[str, ...]:
@@ -29,7 +42,7 @@ def method_names(family: str) -> tuple[str, ...]:
 def of_infer(method: Any, family: str) -> Method:
     """`method` is a name, an `Estimator`, or None for the default of each target."""
     if method == "efficient":
-        return Method(efficient, load=_LOAD_SCIPY)
+        return Method(efficient)
     if method in _KLIEP:
         from dask_diffhub.estimators.markov.sparklie import KliepNaive, KliepOracle
 
@@ -91,7 +104,7 @@ def users(function: Callable[..., Any]) -> Method:
     options = parameters_of(function, skip=2)
     seeded = "seed" in options
     options.pop("seed", None)
-    return Method(partial(_call, function, seeded), options, load=_LOAD_SCIPY)
+    return Method(partial(_call, function, seeded), options)
 
 
 def _call(function: Callable[..., Any], seeded: bool, data: Simulated, seed: int, **options: Any) -> Any:

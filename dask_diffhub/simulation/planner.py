@@ -12,11 +12,31 @@ from dask_diffhub.simulation.summary import grid_dims
 
 
 def sample_size(cube: xr.Dataset, power: float = 0.8) -> pd.DataFrame:
-    """The n a group at which the hub test reaches `power`, for each method and other swept value.
+    """Read off a cube how many samples a group it takes to reach a power.
 
-    The curve is made monotone, and interpolated in log n. `n_low` and `n_high` are where the ends of
-    the exact 95% intervals of the powers reach the target. Each is the least n of the grid if that
-    suffices, and NaN if the largest does not. A failed replicate counts as one that found no hub.
+    The curve of power is made monotone, and interpolated in log n. A failed replicate counts as one that
+    found nothing.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        Of a simulation that sweeps ``n``.
+    power : float, default 0.8
+        The chance of the finding that is to be reached.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each method and other swept value. ``n`` is for the hub test. ``n_low`` and ``n_high`` are
+        where the ends of the powers' 95% intervals reach `power`. Each is the least n of the grid if that
+        suffices, and NaN if the largest does not.
+
+    Examples
+    --------
+    >>> import dask_diffhub as dh
+    >>> spec = {"design": "band", "methods": ["efficient"], "replicates": 5, "grid": {"n": [20, 9000]}}
+    >>> dh.sample_size(dh.simulate(spec, workers=1))["n"].between(20, 9000).item()
+    True
     """
     require_number("power", power, 0, 1, ends=False)
     if "n" not in cube.dims or "hub_power" not in cube:

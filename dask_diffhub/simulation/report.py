@@ -9,11 +9,12 @@ import xarray as xr
 from scipy.special import ndtri
 
 from dask_diffhub.errors import counted
+from dask_diffhub.report.drawing import COLOURS, REFERENCE_LINE, panels
 from dask_diffhub.report.folder import Folder
+from dask_diffhub.report.html import render
 from dask_diffhub.report.tables import csv_text
 from dask_diffhub.simulation.cube import DONE
 from dask_diffhub.simulation.layout import Layout
-from dask_diffhub.simulation.pages import COLOURS, REFERENCE_LINE, page, panels, shown
 from dask_diffhub.simulation.planner import sample_size
 from dask_diffhub.simulation.summary import failures, grid_dims, metric_names, summarize
 
@@ -25,8 +26,8 @@ _AT_ALPHA = ("edge_type1", "any_false_edge", "fdr", "bound_too_high", "hub_type1
 _AT_ONE_LESS_ALPHA = ("coverage_changed", "coverage_unchanged", "target_covered")
 
 
-def write_report(cube: xr.Dataset, folder: Folder, power: float | None = None) -> list[str]:
-    """Returns the verdict, line by line."""
+def write_files(cube: xr.Dataset, folder: Folder, power: float | None = None) -> str:
+    """Returns the verdict."""
     layout = Layout.from_json(cube.attrs["study"])
     summary, dims = summarize(cube), grid_dims(cube)
     texts = {"summary.csv": csv_text(summary)}
@@ -45,11 +46,11 @@ def write_report(cube: xr.Dataset, folder: Folder, power: float | None = None) -
     figures = [(name, cube[name].attrs["long_name"], plots.curves(name)) for name in names]
     if "target_z" in names:
         figures.append(("target_z", "Normal QQ plot of the target edge's error", plots.normal_qq(cube)))
-    texts["report.html"] = page(
-        "study.html",
+    texts["report.html"] = render(
+        "simulation.html",
         layout=layout,
         finished=summary["finished"].all(),
-        verdict=verdict,
+        lines=verdict,
         figures=figures,
         panels_left_out=plots.left_out,
         summary=summary.head(_MOST_ROWS)[[*dims, "done", "failed", "pending", *names]],
@@ -57,7 +58,7 @@ def write_report(cube: xr.Dataset, folder: Folder, power: float | None = None) -
         failed=failed,
     )
     folder.write({name: text.encode() for name, text in texts.items()})
-    return verdict
+    return "\n".join(verdict)
 
 
 def _verdict(layout: Layout, summary: pd.DataFrame, failed: pd.DataFrame | None) -> list[str]:
@@ -77,9 +78,9 @@ def _advice(row: dict[Any, Any], dims: list[str], sizes: np.ndarray) -> str:
         return f"{start} is not reached by n = {sizes.max()} a group. Add larger n; m must exceed k."
     if row["n"] == sizes.min():
         return f"{start} is reached already at the least n tried, {sizes.min()} a group."
-    high = f"over {sizes.max()}" if np.isnan(row["n_high"]) else shown(row["n_high"])
-    span = f"Monte Carlo range {shown(row['n_low'])} to {high}"
-    return f"{start} needs about {shown(row['n'])} samples a group ({span})."
+    high = f"over {sizes.max()}" if np.isnan(row["n_high"]) else f"{row['n_high']:.0f}"
+    span = f"Monte Carlo range {row['n_low']:.0f} to {high}"
+    return f"{start} needs about {row['n']:.0f} samples a group ({span})."
 
 
 def _title(point: dict[str, Any]) -> str:

@@ -1,79 +1,90 @@
-"""`simulate`: from a spec to a cube."""
+"""`simulate`: from a spec to a cube, and to the files about it."""
 
 import os
 import warnings
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import xarray as xr
-import zarr
-from zarr.storage import MemoryStore
+from dask.utils import format_bytes, format_time
 
-from dask_diffhub.compute.clusters import chosen_client, losing_the_cluster, workers_see
 from dask_diffhub.compute.locations import Location
-from dask_diffhub.compute.store import open_group
-from dask_diffhub.errors import InputError
-from dask_diffhub.simulation.costs import probe
-from dask_diffhub.simulation.cube import FORMAT, Cube, variables
-from dask_diffhub.simulation.runner import Runner, pool_for
+from dask_diffhub.errors import InputError, counted
+from dask_diffhub.report.folder import Folder
+from dask_diffhub.simulation import report
+from dask_diffhub.simulation.cube import DONE
+from dask_diffhub.simulation.runner import run, scheduler_for, try_out
 from dask_diffhub.simulation.spec import Spec, read_spec
-from dask_diffhub.simulation.study import Study
+from dask_diffhub.simulation.stored_cube import StoredCube
 
-_MOST_BYTES_IN_MEMORY = 2**30
-
-Store = str | os.PathLike[str]
+Place = str | os.PathLike[str]
+_CUBE = "cube.zarr"
 
 
 def simulate(
     spec: Spec,
     *,
-    store: Store | None = None,
+    store: Place | None = None,
+    out: Place | None = None,
     client: Any = None,
     workers: int | None = None,
     overwrite: bool = False,
     retry_failed: bool = False,
     progress: bool = True,
 ) -> xr.Dataset:
-    """Run a design over a grid of parameters, methods and replicates. See docs/simulation.md.
+    """Run a design over a grid of parameters, methods and replicates.
+
+    The work is a Dask graph, and runs on the scheduler that is in force. docs/simulation.md describes
+    the spec, the designs and the metrics.
 
     Parameters
     ----------
-    spec
-        A mapping, or the path of a TOML file.
-    store
+    spec : mapping or path-like
+        The simulation's description, or the path of a TOML file that holds it.
+    store : str or path-like, optional
         A path or an fsspec URL for the cube. A cube that is there is resumed or extended.
-    client, workers
-        A `distributed.Client`, by default the active one. Or a number of processes on this machine,
-        by default one for each core.
-    overwrite
-        Discard the cube that is in `store`, and start anew.
-    retry_failed
+    out : str or path-like, optional
+        In place of `store`, a folder for all that ``diffhub simulate`` writes: cube.zarr, summary.csv and
+        report.html. The cube's attribute ``verdict`` is then the text that the command prints.
+    client : distributed.Client, optional
+        The cluster to run on. By default Dask's setting ``scheduler``, else the active client, else this
+        machine.
+    workers : int, optional
+        The number of this machine's cores to use, in place of the active client. By default all.
+    overwrite : bool, default False
+        Discard the stored cube and start anew, and replace other files of the same names in `out`.
+    retry_failed : bool, default False
         Run the replicates that are stored as failed again.
-    progress
-        Show a progress bar on standard error.
+    progress : bool, default True
+        Show the progress of a long run on standard error.
 
     Returns
     -------
     xarray.Dataset
-        Each metric, `seconds`, `status` and `reason`, with a dimension for each swept parameter,
-        `method` and `replicate`. Values are read from `store` as they are needed.
+        Each metric, ``seconds``, ``status`` and ``reason``, with a dimension for each swept parameter,
+        ``method`` and ``replicate``. Stored values are read as they are needed.
 
     Raises
     ------
     InputError
         Before any work, if the spec is bad or the store holds something else.
+    RunError
+        If the machine, the cluster or the store fails. With a store, the same call then resumes.
+
+    Examples
+    --------
+    >>> import dask_diffhub as dh
+    >>> spec = {"design": "band", "methods": ["efficient"], "replicates": 5, "grid": {"n": [50, 200]}}
+    >>> dh.simulate(spec, workers=1)["hub_power"].dims
+    ('n', 'method', 'replicate')
     """
-    cube, failed = run_study(
-        read_spec(spec),
-        store=store,
-        client=client,
-        workers=workers,
-        overwrite=overwrite,
-        retry_failed=retry_failed,
-        progress=progress,
-    )
-    if failed:
+    simulation = read_spec(spec)
+    folder, location = places(store, out, _CUBE, report.FILES, overwrite)
+    options = {"overwrite": overwrite, "retry_failed": retry_failed, "progress": progress}
+    cube = run(simulation, scheduler_for(client, workers), location, **options)
+    if folder is not None:
+        return cube.assign_attrs(verdict=report.write_files(cube, folder, simulation.power))
+    if failed := int((cube["status"] > DONE).sum()):
         warnings.warn(
             f"Some replicates failed ({failed:,} of the cube's entries). See its `status` and `reason`.",
             RuntimeWarning,
@@ -82,89 +93,128 @@ def simulate(
     return cube
 
 
-def run_study(
-    study: Study,
-    *,
-    store: Store | None = None,
-    client: Any = None,
-    workers: int | None = None,
-    overwrite: bool = False,
-    retry_failed: bool = False,
-    progress: bool = True,
-) -> tuple[xr.Dataset, int]:
-    """The cube, and the number of its entries that failed."""
-    client = _client(client, workers)
-    guard = nullcontext() if client is None else losing_the_cluster(client)
-    with guard, pool_for(study, client, workers) as pool:
-        location = None if store is None else Location(store)
-        runner = Runner(study, pool, retry_failed, progress, location)
-        if location is None:
-            if (
-                8 * len(variables(study.metrics)) * study.grid.size() * study.replicates
-                > _MOST_BYTES_IN_MEMORY
-            ):
-                raise InputError("The cube would take over 1 GiB of memory. Give a `store` to keep it in.")
-            cube = runner.fill(zarr.open_group(MemoryStore(), zarr_format=3), shared=False)
-            return cube.dataset().load(), runner.failed
-        _require_cube_or_nothing(location)
-        with location.locked():
-            group = _claim(location, study, overwrite)
-            # On this machine the caller writes, while the workers go on to their next batches.
-            cube = runner.fill(group, shared=client is not None and workers_see(client, location))
-            return cube.dataset(study.grid, study.replicates), runner.failed
+def places(
+    store: Place | None, out: Place | None, name: str, files: tuple[str, ...], overwrite: bool
+) -> tuple[Folder | None, Location | None]:
+    """The folder for these files, and the cube's place. Refuses if they would cost somebody's work."""
+    if out is None:
+        return None, None if store is None else Location(store)
+    if store is not None:
+        raise InputError(f"Give either out or store. With out, the store is {name} in that folder.")
+    folder = Folder(out)
+    folder.claim([*files, name], overwrite)
+    return folder, Location(folder.url(name))
 
 
-def _client(client: Any, workers: int | None) -> Any:
-    if client is not None and workers is not None:
-        raise InputError("Give either a client (--scheduler) or a number of workers, not both.")
-    return chosen_client(client) if workers is None else None
+def open_cube(store: Place) -> xr.Dataset:
+    """Open all of a stored cube, whether it is finished or not.
 
+    Parameters
+    ----------
+    store : str or path-like
+        The path or fsspec URL that was given to `simulate`, or the ``cube.zarr`` in its folder.
 
-def _require_cube_or_nothing(location: Location) -> None:
-    if location.entries() and location.attributes().get("format") != FORMAT:
-        raise InputError(f"{location} holds something that is not a simulation's cube. Choose another place.")
+    Returns
+    -------
+    xarray.Dataset
+        As `simulate` returns it. Entries that are pending have a ``status`` of 0.
 
+    Raises
+    ------
+    InputError
+        If the store is no cube. Values are checked as they are read, so a damaged one is refused then.
 
-def _claim(location: Location, study: Study, overwrite: bool) -> zarr.Group:
-    group = open_group(location, "a", {"format": FORMAT})
-    stored = None if overwrite else Cube.load(group)
-    if stored and (difference := stored.layout.difference(study)):
-        raise InputError(
-            f"{location} holds another study: {difference}. "
-            "Choose another place, or discard it with --overwrite (overwrite=True)."
-        )
-    if stored is None:
-        # The description goes first, so that half a cube is never taken for a whole one.
-        group.attrs.put({"format": FORMAT})
-        location.remove(*set(location.entries()) - {"zarr.json"})
-    return group
-
-
-def open_cube(store: Store) -> xr.Dataset:
-    """All of a stored cube, finished or not. Entries that are not done have a `status` of 0."""
-    location = Location(store)
-    cube = Cube.load(open_group(location, "r")) if location.attributes().get("format") == FORMAT else None
-    if cube is None:
+    Examples
+    --------
+    >>> import dask_diffhub as dh
+    >>> spec = {"design": "band", "methods": ["efficient"], "replicates": 3}
+    >>> _ = dh.simulate(spec, store="cube.zarr", workers=1)
+    >>> dh.open_cube("cube.zarr")["status"].values
+    array([[1, 1, 1]], dtype=int8)
+    """
+    if (cube := StoredCube.at(location := Location(store))) is None:
         raise InputError(f"{location} holds no simulation's cube.")
     return cube.dataset()
 
 
-@dataclass(frozen=True)
-class Forecast:
-    """For a whole study, from a few replicates in up to 12 cells."""
+def report_simulation(spec: Spec, out: Place, *, overwrite: bool = False) -> str:
+    """Write the summary and the report of all that a simulation has stored so far, and compute nothing.
 
+    Parameters
+    ----------
+    spec : mapping or path-like
+        As for `simulate`. It gives the power to plan for.
+    out : str or path-like
+        The folder of a simulation that is running, was stopped or has finished.
+    overwrite : bool, default False
+        Also replace files that were edited, or that diffhub did not write.
+
+    Returns
+    -------
+    str
+        The verdict, as ``diffhub simulate --summarize`` prints it.
+
+    Examples
+    --------
+    >>> import dask_diffhub as dh
+    >>> spec = {"design": "band", "methods": ["efficient"], "replicates": 3}
+    >>> _ = dh.simulate(spec, out="out", workers=1)
+    >>> "3 done, 0 failed" in dh.report_simulation(spec, "out")
+    True
+    """
+    power, folder = read_spec(spec).power, Folder(out)
+    folder.claim([*report.FILES, _CUBE], overwrite)
+    return report.write_files(open_cube(folder.url(_CUBE)), folder, power)
+
+
+@dataclass(frozen=True)
+class SimulationForecast:
     replicates: int
+    fits: int
     workers: int
     seconds: float
-    bytes: int
-    # Why one of those few failed, if one did.
+    disk_bytes: int
+    # Why a trial replicate failed, if one did.
     failure: str | None
 
+    def __str__(self) -> str:
+        return (
+            f"{counted(self.replicates, 'replicate')}, with {counted(self.fits, 'fit')} each.\n"
+            f"Time: about {format_time(self.seconds)} on {counted(self.workers, 'worker')}, "
+            f"measured on a few.\nDisk: at most {format_bytes(self.disk_bytes)}."
+        ) + (f"\nA trial replicate failed: {self.failure}" if self.failure else "")
 
-def forecast(study: Study, client: Any = None, workers: int | None = None) -> Forecast:
-    with pool_for(study, _client(client, workers), workers) as pool:
-        trial = probe(pool, study, cells=12, seconds=0.3)
-        reasons = (reason for block in trial.blocks for reason in block.values["reason"].flat if reason)
-        replicates = study.grid.size("data") * study.replicates
-        seconds = trial.seconds / min(pool.size, replicates)
-        return Forecast(replicates, pool.size, seconds, trial.bytes, next(reasons, None))
+
+def plan_simulation(spec: Spec, *, client: Any = None, workers: int | None = None) -> SimulationForecast:
+    """Forecast the time and disk that `simulate` would take, from a few replicates, and write nothing.
+
+    Parameters
+    ----------
+    spec : mapping or path-like
+        As for `simulate`.
+    client : distributed.Client, optional
+        As for `simulate`.
+    workers : int, optional
+        As for `simulate`.
+
+    Returns
+    -------
+    SimulationForecast
+        It prints as ``diffhub simulate --dry-run`` does, and has ``replicates``, ``seconds`` and
+        ``disk_bytes``.
+
+    Examples
+    --------
+    >>> import dask_diffhub as dh
+    >>> spec = {"design": "band", "methods": ["efficient"], "replicates": 500, "grid": {"n": [50, 200]}}
+    >>> dh.plan_simulation(spec, workers=1).replicates
+    1000
+    """
+    simulation, scheduler = read_spec(spec), scheduler_for(client, workers)
+    trial, grid = try_out(simulation, scheduler), simulation.grid
+    replicates = grid.size("data") * simulation.replicates
+    cores = max(1, sum(scheduler.client.nthreads().values())) if scheduler.client else scheduler.workers
+    seconds = trial.total_seconds / min(cores, replicates)
+    reasons = (reason for block in trial.blocks for reason in block.values["reason"].flat)
+    failure = next(filter(None, reasons), None)
+    return SimulationForecast(replicates, grid.size("fit"), cores, seconds, trial.disk_bytes, failure)

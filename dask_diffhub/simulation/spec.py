@@ -1,27 +1,31 @@
-"""From a spec, as a mapping or a TOML file, to a checked study."""
+"""From a spec, as a mapping or a TOML file, to a checked simulation."""
 
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from dask_diffhub import __version__
+from dask_diffhub.compute.digests import definition_digest
 from dask_diffhub.data.gene_sets import read_gene_sets
 from dask_diffhub.errors import InputError
 from dask_diffhub.estimators.base import Estimator
 from dask_diffhub.settings import default_method, require_choice, require_count
 from dask_diffhub.simulation import functions, methods, metrics
 from dask_diffhub.simulation.design import Design, require_number
-from dask_diffhub.simulation.grid import read_grid, require_known
+from dask_diffhub.simulation.grid import Grid, read_grid, require_known
+from dask_diffhub.simulation.methods import Method
 from dask_diffhub.simulation.registry import DESIGNS
-from dask_diffhub.simulation.study import Grid, Method, Study
 
 Spec = Mapping[str, Any] | str | PathLike[str]
 
 MOST_REPLICATES = 10_000_000
 MOST_ENTRIES = 1_000_000_000
+# Begins the version of a function of the user's for which the spec gives none.
+UNTAGGED = "untagged, with the digest"
 _KEYS = [
     "design",
     "family",
@@ -50,15 +54,35 @@ _RESERVED = [
 ]
 
 
-def read_spec(spec: Spec) -> Study:
+@dataclass(frozen=True)
+class Simulation:
+    """A checked spec: a design, methods and metrics, over a grid of parameters."""
+
+    name: str
+    design: Design
+    methods: dict[str, Method]
+    metrics: dict[str, Callable[[Any], float]]
+    grid: Grid
+    replicates: int
+    seed: int = 0
+    time_limit: float | None = None
+    # The power that the planner is to reach.
+    power: float | None = None
+    # What each function's numbers depend on besides its arguments. A resume compares them.
+    versions: dict[str, str] = field(default_factory=dict)
+    # Where the user's modules are.
+    folder: str = "."
+
+
+def read_spec(spec: Spec) -> Simulation:
     """Paths and modules in a spec are looked for beside its file, or else in the working folder."""
     if isinstance(spec, Mapping):
-        return _Reader(spec, Path.cwd()).study()
+        return _Reader(spec, Path.cwd()).simulation()
     if not isinstance(spec, str | PathLike):
         raise InputError(f"spec must be a mapping or the path of a TOML file; got {type(spec).__name__}.")
     try:
         table = tomllib.loads(Path(spec).read_text(encoding="utf-8-sig"))
-        return _Reader(table, Path(spec).resolve().parent).study()
+        return _Reader(table, Path(spec).resolve().parent).simulation()
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(f"{spec}: {error}") from error
 
@@ -72,7 +96,7 @@ class _Reader:
         self.table, self.folder = table, folder
         self.versions = {"release": __version__}
 
-    def study(self) -> Study:
+    def simulation(self) -> Simulation:
         replicates, seed = self.table["replicates"], self.table.get("seed", 0)
         require_count("replicates", replicates, 1, MOST_REPLICATES)
         require_count("seed", seed, 0)
@@ -93,7 +117,7 @@ class _Reader:
                 raise InputError(
                     "To plan for a power, list the sample sizes n in [grid], and keep hub_power."
                 )
-        return Study(
+        return Simulation(
             name=name,
             design=design,
             methods=chosen,
@@ -104,7 +128,7 @@ class _Reader:
             time_limit=time_limit,
             power=power,
             versions=self.versions,
-            folders=(str(self.folder),),
+            folder=str(self.folder),
         )
 
     def _grid(self, design: Design, chosen: dict[str, Method]) -> Grid:
@@ -123,7 +147,7 @@ class _Reader:
         function = functions.resolve(key, entry, str(self.folder))
         tag = self.table.get("version")
         self.versions[f"{key} {name}"] = (
-            functions.source_digest(function) if tag is None else f"version {tag}"
+            f"{UNTAGGED} {definition_digest(function)[:16]}" if tag is None else f"version {tag}"
         )
         return function
 

@@ -1,4 +1,4 @@
-"""Random splits of a real group as a study, in which every finding is false."""
+"""Random splits of a real group as a simulation, in which every finding is false."""
 
 import dataclasses
 import json
@@ -21,9 +21,9 @@ from dask_diffhub.settings import LEAST_SAMPLES, Settings
 from dask_diffhub.simulation import metrics
 from dask_diffhub.simulation.design import Design, Simulated
 from dask_diffhub.simulation.grid import read_grid
-from dask_diffhub.simulation.methods import estimator_version
+from dask_diffhub.simulation.methods import Method, estimator_version
 from dask_diffhub.simulation.outcome import Outcome
-from dask_diffhub.simulation.study import Method, Study
+from dask_diffhub.simulation.spec import Simulation
 
 # The QQ plot of the edges needs only the share of their p-values below each of these.
 LEVELS = 10.0 ** -np.array([0.25, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7])
@@ -85,7 +85,7 @@ def splitter_for(study: xr.Dataset, settings: Settings) -> tuple[Splitter, list[
     return Splitter(study, settings, units, parts), notes
 
 
-def split_study(splitter: Splitter, splits: int, alpha: float, k: int) -> Study:
+def split_simulation(splitter: Splitter, splits: int, alpha: float, k: int) -> Simulation:
     settings = splitter.settings
     design = Design(splitter.draw, family=settings.family)
     methods = {settings.method: Method(splitter.fit)}
@@ -101,7 +101,7 @@ def split_study(splitter: Splitter, splits: int, alpha: float, k: int) -> Study:
         "p_global": p_global,
         **{f"tail_{number}": partial(_share_below, level) for number, level in enumerate(LEVELS)},
     }
-    return Study(
+    return Simulation(
         "random splits", design, methods, measured, grid, splits, int(settings.seed), versions=versions
     )
 

@@ -20,11 +20,28 @@ def grid_dims(cube: xr.Dataset) -> list[str]:
 
 
 def summarize(cube: xr.Dataset) -> pd.DataFrame:
-    """One row for each point of the grid and method.
+    """Average a cube over its replicates, reading it a piece at a time.
 
-    `done`, `failed` and `pending` count the replicates, and `finished` is false while any is pending.
-    Each metric has its mean over the done replicates to which it applies, and in `<metric>_se` the
-    Monte Carlo standard error of that mean. The cube is read a piece at a time.
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        As `simulate` or `open_cube` returns it, or a selection from that.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each point of the grid and method. ``done``, ``failed`` and ``pending`` count the
+        replicates, and ``finished`` is false while any is pending. Each metric has its mean over the done
+        replicates to which it applies, and in ``<metric>_se`` the Monte Carlo standard error of that mean.
+
+    Examples
+    --------
+    >>> import dask_diffhub as dh
+    >>> spec = {"design": "band", "methods": ["efficient"], "replicates": 5, "grid": {"n": [20, 9000]}}
+    >>> dh.summarize(dh.simulate(spec, workers=1))[["n", "done", "hub_power"]]
+          n  done  hub_power
+    0    20     5        0.0
+    1  9000     5        1.0
     """
     with dask.config.set({"scheduler": "synchronous", "array.chunk-size": "8MiB"}), warnings.catch_warnings():
         # The mean of no replicates is NaN, as it should be.

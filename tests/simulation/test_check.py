@@ -51,7 +51,7 @@ def test_a_split_is_analysed_with_its_blocks(twice_measured):
     assert typical_se(blocks="donor") > 1.2 * typical_se(independent=True)
 
 
-def test_the_command_finds_nothing_between_parts_of_groups_that_differ(tmp_path):
+def test_the_command_finds_nothing_between_parts_of_groups_that_differ(tmp_path, in_process):
     table(groups=("=1+1", "<i>$b$")).to_csv(tmp_path / "data.csv", index=False)
     arguments = ["check", str(tmp_path / "data.csv"), "--group", "group", "--out", str(tmp_path / "out")]
     arguments += ["--workers", "1", "--splits", "12", "--draws", "200", "--repeats", "1"]
@@ -104,3 +104,11 @@ def test_a_group_that_is_too_small_is_named_and_left_out():
 def test_what_cannot_be_checked_is_refused(sizes, options, named):
     with pytest.raises(dh.InputError, match=named):
         dh.check(dh.read(table(sizes), group="group"), **options)
+
+
+def test_plain_correlations_are_checked(in_process):
+    study = dh.read(table(), group="group")
+    checked = dh.check(study, splits=20, target="correlation", draws=199)
+    assert (checked.attrs["target"], checked.attrs["method"]) == ("correlation", "pearson")
+    assert (checked["done"] == 20).all() and not checked["too_often"].any()
+    assert checked["edge_type1"].mean() == pytest.approx(0.05, abs=0.03)

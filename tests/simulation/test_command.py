@@ -1,3 +1,8 @@
+import errno
+from pathlib import Path
+
+import dask
+import numpy as np
 import pandas as pd
 import pytest
 import zarr
@@ -23,7 +28,8 @@ n = [50, 200, 800, 3200]
 
 
 def diffhub(*arguments):
-    return CliRunner().invoke(main, ["simulate", *map(str, arguments)])
+    with dask.config.set(scheduler="synchronous"):
+        return CliRunner().invoke(main, ["simulate", *map(str, arguments)])
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +63,8 @@ def test_a_study_writes_its_summary_and_plan_and_counts_its_failures(finished):
 def test_the_report_draws_in_a_browser_and_shows_the_users_text_as_text(finished):
     with browser.start() as chromium:
         chromium.get((finished[1] / "report.html").as_uri())
-        assert chromium.execute_script("return document.querySelectorAll('script, i').length") == 0
-        assert "ValueError: <script>no</script>" in chromium.find_element("css selector", ".verdict").text
+        assert chromium.execute_script("return document.querySelectorAll('main script, i').length") == 0
+        assert "ValueError: <script>no</script>" in chromium.find_element("css selector", "#verdict").text
         curve = chromium.find_element("css selector", "figure svg")
         assert curve.size["width"] > 200 and "<i>$best$" in curve.get_attribute("textContent")
         assert chromium.get_log("browser") == []
@@ -93,6 +99,28 @@ def test_other_files_are_not_replaced(spec, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_a_check_does_not_replace_a_studys_files(finished):
-    ran = CliRunner().invoke(main, ["check", "data.csv", "--out", str(finished[1])])
+def test_a_check_does_not_replace_a_studys_files(finished, pytestconfig):
+    data = [str(pytestconfig.rootpath / "examples/data" / name) for name in ("counts.csv", "samples.csv")]
+    flags = ["--metadata", data[1], "--group", "condition"]
+    ran = CliRunner().invoke(main, ["check", data[0], *flags, "--out", str(finished[1])])
     assert ran.exit_code == 2 and "summary.csv" in ran.stderr
+
+
+@pytest.mark.parametrize(
+    "full_at", [b"zarr_format", b"(\xb5/\xfd", b"<!doctype"], ids=["start", "chunk", "page"]
+)
+@pytest.mark.parametrize("command", ["simulate", "check"])
+def test_a_full_disk_is_one_plain_message(spec, tmp_path, monkeypatch, in_process, command, full_at):
+    write, data = Path.write_bytes, tmp_path / "data.csv"
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=list("abc"))
+    table.assign(group=["x", "y"] * 30).to_csv(data, index=False)
+    given = {"simulate": [spec], "check": [data, "--group", "group", "--splits", 2, "--draws", 99]}[command]
+
+    def until_full(path, content):
+        if full_at in content:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, content)
+
+    monkeypatch.setattr(Path, "write_bytes", until_full)
+    ran = CliRunner().invoke(main, [command, *map(str, given), "--out", str(tmp_path / "out")])
+    assert (ran.exit_code, type(ran.exception)) == (1, SystemExit) and "No space left" in ran.stderr

@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +10,7 @@ import dask_diffhub as dh
 from dask_diffhub.simulation import metrics
 from dask_diffhub.simulation.design import Simulated
 from dask_diffhub.simulation.outcome import Outcome, findings
+from dask_diffhub.simulation.spec import read_spec
 
 
 def symmetric(pairs, d=4):
@@ -114,3 +117,28 @@ def test_a_gene_that_is_left_out_does_not_shift_the_others():
     assert run.metrics["not_estimable"] == pytest.approx(0.4)
     assert (run.metrics["edge_power"], run.metrics["edge_type2"], run.metrics["degree_bound"]) == (1, 0, 1)
     assert not run.metrics["any_false_edge"] and not run.metrics["bound_too_high"]
+
+
+def test_intervals_are_those_of_the_result_where_it_uses_students_t():
+    grid = {"d": 5, "m": 2, "n": 120, "size": 0.5, "blocks": 10, "draws": 0}
+    run = dh.replay({"design": "band", "replicates": 1, "grid": grid}, 0)
+    edges = dh.edges(run.result, alpha=0.05, control="none")
+    assert len(edges) and dh.attributes(run.result)["freedom"] < 30
+    widths = (edges["upper"] - edges["lower"]) / edges["se"]
+    se = run.result["se"].values[np.triu(run.data.delta == 0, 1)]
+    assert run.metrics["length_unchanged"] == pytest.approx(widths[0] * se.mean())
+
+
+def test_the_grid_takes_every_option_of_infer_that_decides_a_result():
+    spec = read_spec({"design": "band", "methods": ["repeated", "split"], "replicates": 1})
+    of_the_spec = {"x", "y", "family", "method", "seed"}
+    of_simulate = set(inspect.signature(dh.simulate).parameters) | {"keep_work"}
+    assert set(inspect.signature(dh.infer).parameters) - of_the_spec - of_simulate <= set(spec.grid.values)
+
+
+def test_each_target_is_scored_against_its_own_truth(in_process):
+    grid = {"d": 5, "n": 2000, "draws": 0, "target": ["precision", "correlation"]}
+    summary = dh.summarize(dh.simulate({"design": "autoregressive", "replicates": 20, "grid": grid}))
+    assert (summary["coverage_changed"] > 0.85).all()
+    # Along a chain, every correlation changes, but only the neighbours' direct edges do.
+    assert summary["edge_type1"].isna().tolist() == [False, True]

@@ -42,11 +42,10 @@ def faulty(x, y, fault="none", above=1.0, unless=""):
         if fault == "timeout":
             # In compiled code, holding the GIL, where no signal handler or thread could step in.
             sum(range(10**12))
-        if fault == "crash":
+        if fault == "crash once":
+            Path(unless).touch()
+        if fault.startswith("crash"):
             os.kill(os.getpid(), signal.SIGKILL)
-        if fault == "worker":
-            os.kill(os.getppid(), signal.SIGKILL)
-            time.sleep(60)
     return products(x, y)
 
 
