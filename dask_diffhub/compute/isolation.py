@@ -173,6 +173,10 @@ def _close(token: str) -> None:
         children = list(_children.pop(token, ()))
     for child in children:
         child.shutdown(kill_workers=True)
+    # These threads free loky's semaphores. If a script ends before they do, Python warns of a leak.
+    for thread in threading.enumerate() if children else ():
+        if thread.name == "QueueFeederThread":
+            thread.join(0.1)
 
 
 def _set_up(calls: InChild, parent: int) -> None:
