@@ -178,7 +178,9 @@ def test_a_cube_of_each_format_opens_whole(tmp_path, version):
     summary = dh.summarize(cube)
     assert summary[["n", "method", "done"]].to_numpy().tolist() == [[8, "products", 3], [12, "products", 3]]
     np.testing.assert_allclose(summary["length_unchanged"], 2 * 1.959964 * np.sqrt([2 / 8, 2 / 12]))
-    np.testing.assert_array_equal(cube["first"], dh.simulate(toys.spec(replicates=3, grid={"n": [8, 12]}))["first"])
+    np.testing.assert_array_equal(
+        cube["first"], dh.simulate(toys.spec(replicates=3, grid={"n": [8, 12]}))["first"]
+    )
 
 
 def test_a_cube_of_the_first_format_is_not_extended_and_its_damage_is_named(tmp_path):
