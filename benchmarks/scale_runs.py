@@ -41,7 +41,8 @@ def cluster(workers):
 
 
 def warm_up():
-    dh.infer(*planted_hub(20, 30), draws=10, workers=1, progress=False)
+    """Large enough to load the compiled kernels of the relabellings."""
+    dh.infer(*planted_hub(230, 30), workers=1, progress=False)
 
 
 @dataclass

@@ -72,7 +72,7 @@ def sizes(args):
     for name, source, d, n in cases:
         rounds = 3 if d and d <= 500 else 1
         timing, kinds, peak, shape = clocks.analysis(source, d, n, rounds, repeats=4)
-        products, bootstrap = clocks.matrix_products(*shape), kinds["tile"]
+        products, bootstrap = clocks.matrix_products(*shape), kinds["tile"] + kinds.get("survey", 0)
         yield {
             "input": name,
             "`infer`, s": f"{timing.wall:.2f}",
@@ -85,7 +85,7 @@ def sizes(args):
 
 
 def features(args):
-    for name, options in FEATURES.items():
+    for name, options in (FEATURES | {'`target="correlation"`': {"target": "correlation"}}).items():
         timing, _, peak, _ = clocks.analysis(
             "binary" if "family" in options else "sparse", 200, 400, **options
         )

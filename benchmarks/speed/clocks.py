@@ -73,8 +73,10 @@ def _analysis(source, d, n, rounds, options):
         span = max(t.end_time for t in profile.results) - min(t.start_time for t in profile.results)
         return timing, {kind: span * own / seconds.total() for kind, own in seconds.items()}
 
-    warm_up = {name: options[name] for name in ("family", "method", "lam") if name in options}
-    dh.infer(study.isel(node=slice(8)), draws=10, **warm_up)
+    warm_up = {name: options[name] for name in ("family", "method", "lam", "target") if name in options}
+    # Only from this size on does an analysis load the compiled kernels of the relabellings.
+    few = study.isel(node=slice(230 if study.sizes["node"] >= 230 else 8))
+    dh.infer(few, progress=False, **warm_up)
     timing, by_kind = min((once() for _ in range(rounds)), key=lambda run: run[0])
     # Unlike getrusage, this does not count what the parent held when it started this process.
     peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024

@@ -37,11 +37,14 @@ def client():
 
 @contextmanager
 def claiming(client, folder, package, version):
-    """One worker finds the metadata of another version of a package."""
+    """One worker has another version of a package. Dask reads the metadata, and older Dask the module."""
     (folder / f"{package}-{version}.dist-info").mkdir()
     (folder / f"{package}-{version}.dist-info/METADATA").write_text(f"Name: {package}\nVersion: {version}\n")
 
+    true_version = importlib.import_module(package).__version__
+
     def look_there(first):
+        importlib.import_module(package).__version__ = version if first else true_version
         sys.path.insert(0, str(folder)) if first else sys.path.remove(str(folder))
         importlib.reload(importlib.import_module("distributed.versions"))
 
