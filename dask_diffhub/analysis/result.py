@@ -76,7 +76,7 @@ def open_result(store: str | os.PathLike[str]) -> xr.Dataset:
     (5, 5)
     """
     location = Location(store)
-    files = LocationStore(location, _checked_stamps(location), read_only=True)
+    files = LocationStore(location, _checked_stamps(location))
     result = xr.open_zarr(files, chunks=None, zarr_format=3, mask_and_scale=False).drop_encoding()
     # A result of format 1 lacks the wording, and its attributes are not plain.
     attrs = attributes(result)

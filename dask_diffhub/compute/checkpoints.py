@@ -158,8 +158,7 @@ class Checkpoint:
             ) from error
 
     def _read(self) -> tuple[Any, Stamps]:
-        store = LocationStore(self.location, read_only=True)
-        packed = zarr.open_array(store, path=self.path, mode="r", zarr_format=3)[:]
+        packed = zarr.open_array(LocationStore(self.location), path=self.path, mode="r", zarr_format=3)[:]
         label, value, stamps = unpack(np.asarray(packed).tobytes(), self.classes)
         if label != self.label:
             raise ValueError("The value is that of another task.")

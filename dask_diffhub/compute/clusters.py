@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import pickle
 import platform
 import sys
 import threading
@@ -11,7 +10,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import dask
@@ -19,7 +18,7 @@ from dask.task_spec import Task
 from dask.utils import parse_timedelta
 
 from dask_diffhub import __version__
-from dask_diffhub.compute.locations import Location, without_credentials
+from dask_diffhub.compute.locations import without_credentials
 from dask_diffhub.errors import InputError, RunError
 
 RESUME = "With a store, the same call goes on where this one stopped."
@@ -124,15 +123,6 @@ def ask_workers(client: Any, question: Callable[..., Any]) -> list[Any]:
             _require_same_release(client)
         answers = list(client.run(question, on_error="ignore").values())
         return answers or [client.submit(question, pure=False).result()]
-
-
-def workers_agree(client: Any, question: Callable[[], bool]) -> bool:
-    return all(ask_workers(client, partial(_answer_or_no, pickle.dumps(question))))
-
-
-def workers_see(client: Any, location: Location) -> bool:
-    """Whether every worker reads the same store as this process, which has locked it."""
-    return workers_agree(client, location.is_held)
 
 
 def run_graph(
@@ -256,11 +246,3 @@ def _mismatch(who: str, theirs: str | None, ours: str) -> InputError:
     return InputError(
         f"Version mismatch: {who} {has}, but the client has {ours}. Install the same release everywhere."
     )
-
-
-def _answer_or_no(question: bytes) -> bool:
-    try:
-        return pickle.loads(question)()
-    except (InputError, RunError):
-        # Whatever keeps a worker from a store, be it a key or a missing library, it does not see it.
-        return False

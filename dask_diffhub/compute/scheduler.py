@@ -38,11 +38,10 @@ _IDLE_SECONDS = 120
 class Scheduler:
     """The first of: `client`; Dask's setting `scheduler`; the active client; this machine's cores.
 
-    `workers` is how many of this machine's cores to use, and so passes over the active client. The
-    cores are used as threads, or as `processes` for work that holds the GIL.
+    `workers` is how many of this machine's cores to use, and so passes over the active client.
     """
 
-    def __init__(self, client: Any = None, workers: int | None = None, *, processes: bool = False) -> None:
+    def __init__(self, client: Any = None, workers: int | None = None) -> None:
         if workers is not None:
             require_count("workers", workers, 1, 1024)
         configured = dask.config.get("scheduler", None)
@@ -53,7 +52,7 @@ class Scheduler:
         wants_a_cluster = client is not None or (names_a_cluster and workers is None)
         self.client = clusters.chosen_client(client) if wants_a_cluster else None
         if names_a_cluster:
-            configured = "processes" if processes else "threads"
+            configured = "threads"
         # Given a name, Dask's `get_scheduler` imports `distributed`, which outlasts a small analysis.
         named = dask.base.named_schedulers.get(configured) if isinstance(configured, str) else None
         self._get: Any = None if self.client else named or dask.base.get_scheduler(scheduler=configured)

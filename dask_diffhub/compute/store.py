@@ -3,7 +3,7 @@
 import asyncio
 import zlib
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import zarr
@@ -16,14 +16,6 @@ from dask_diffhub.errors import InputError
 # The size and CRC-32 of files, by their keys. Zarr reads a lost chunk as the fill value, and takes any
 # chunk with a sound checksum for the right one. Stamps notice both.
 Stamps = dict[str, list[int]]
-
-
-def open_group(
-    location: Location, mode: Literal["r", "r+", "a"], attributes: dict[str, Any] | None = None
-) -> zarr.Group:
-    """The root group. If it is new, it starts with `attributes`."""
-    store = LocationStore(location, read_only=mode == "r")
-    return zarr.open_group(store, mode=mode, zarr_format=3, use_consolidated=False, attributes=attributes)
 
 
 def create_array(
@@ -80,20 +72,17 @@ def damaged(location: Location, how: str) -> InputError:
 
 
 class LocationStore(Store):
-    """A Zarr store on a `Location`. With `stamps` it holds only those files, and checks each that it reads.
+    """Lets Zarr read a `Location`. With `stamps` it holds only those files, and checks each that it reads.
 
-    Zarr's own stores need hard links, which shares lack, remove files by pattern on S3, and let errors
-    through that may hold a signed URL.
+    Zarr's own stores take names for patterns, and let errors through that may hold a signed URL.
     """
 
-    supports_writes = supports_deletes = supports_listing = True
+    supports_writes = supports_deletes = False
+    supports_listing = True
 
-    def __init__(self, location: Location, stamps: Stamps | None = None, *, read_only: bool = False) -> None:
-        super().__init__(read_only=read_only)
+    def __init__(self, location: Location, stamps: Stamps | None = None) -> None:
+        super().__init__(read_only=True)
         self._location, self._stamps = location, stamps
-
-    def with_read_only(self, read_only: bool = False) -> "LocationStore":
-        return LocationStore(self._location, self._stamps, read_only=read_only)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, LocationStore) and self._location.path == other._location.path
@@ -111,14 +100,9 @@ class LocationStore(Store):
 
     async def set(self, key: str, value: Any) -> None:
         self._check_writable()
-        await asyncio.to_thread(self._location.write, {key: value.to_bytes()})
 
     async def delete(self, key: str) -> None:
         self._check_writable()
-        await asyncio.to_thread(self._location.remove, key)
-
-    async def delete_dir(self, prefix: str) -> None:
-        await self.delete(prefix.rstrip("/"))
 
     def list(self) -> AsyncIterator[str]:
         return self.list_prefix("")

@@ -208,7 +208,7 @@ class StoredCube:
 
 class _CheckedStore(LocationStore):
     def __init__(self, cube: StoredCube) -> None:
-        super().__init__(cube.location, read_only=True)
+        super().__init__(cube.location)
         self._cube = cube
 
     def _read(self, key: str) -> bytes | None:

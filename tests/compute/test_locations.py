@@ -9,10 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import zarr
 
 import dask_diffhub as dh
 from dask_diffhub.compute.locations import Location
-from dask_diffhub.compute.store import create_array, open_group
+from dask_diffhub.compute.store import Draft, LocationStore, create_array
 from tests.compute.cases import DAMAGES, files_of, infer
 
 
@@ -89,8 +90,10 @@ def test_no_file_is_removed_while_it_is_open(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("damage", ["emptied", "truncated", "altered"])
 def test_zarr_notices_a_damaged_chunk(tmp_path, damage):
-    array = create_array(open_group(Location(tmp_path), "a"), "a", shape=(9,), dtype=float)
-    array[:] = 1
+    draft, location = Draft(), Location(tmp_path)
+    create_array(draft.group, "a", shape=(9,), dtype=float)[:] = 1
+    location.write(draft.take_files())
+    array = zarr.open_array(LocationStore(location), path="a", mode="r")
     assert set(files_of(tmp_path)) == {"zarr.json", "a/zarr.json", "a/c/0"}
     DAMAGES[damage](tmp_path / "a/c/0")
     with pytest.raises(ValueError, match="checksum"):

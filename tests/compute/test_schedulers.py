@@ -61,5 +61,5 @@ def test_local_processes_need_no_main_guard(tmp_path):
 
 
 def test_a_process_that_dies_is_a_run_error():
-    with pytest.raises(dh.RunError, match="process died"):
-        Scheduler(workers=1, processes=True).compute(dask.delayed(os._exit)(1))
+    with dask.config.set(scheduler="processes"), pytest.raises(dh.RunError, match="process died"):
+        Scheduler(workers=1).compute(dask.delayed(os._exit)(1))
