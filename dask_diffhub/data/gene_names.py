@@ -51,6 +51,13 @@ def _settle_repeats(matrix: Matrix, choice: str) -> Matrix:
     if names.is_unique:
         return matrix
     repeats = names[names.duplicated()].unique()
+    if 2 * names.nunique() < len(names) and all(
+        (matrix.samples.index[0], name) in matrix.unreadable for name in repeats
+    ):
+        raise InputError(
+            f"{matrix.source} has several rows of headings, as Olink's wide export does, and those of the "
+            f"first repeat: {listed(repeats)}. Keep only the row that names the genes, or export it long."
+        )
     if choice == "refuse":
         raise InputError(
             f"{matrix.source}: gene names occur more than once: {listed(repeats)}. "

@@ -35,7 +35,7 @@ def from_long_form(table: Table, options: ReadOptions) -> Matrix | None:
     text = [column for column in table.words if column not in {sample, *named} and table.holds_labels(column)]
     analytes = [column for column in table.headed(ANALYTES) if column in text]
     if sample is not None and not analytes:
-        analytes = [column for column in text if _crosses(table, sample, column)]
+        analytes = [column for column in (*table.headed(ANALYTES), *text) if _crosses(table, sample, column)]
     gene = _repeating(table, options.gene_column, analytes)
     if sample is None or gene is None:
         return None
@@ -48,7 +48,10 @@ def from_long_form(table: Table, options: ReadOptions) -> Matrix | None:
     value = _value_column(table, columns, {gene, *constant}, options.layer)
 
     values = np.full((len(first), len(genes)), np.nan)
-    values[rows, columns] = numbers = table.numbers[:, value]
+    numbers = table.numbers[:, value]
+    if options.average_by:
+        numbers = pd.Series(numbers).groupby([rows, columns]).transform("mean").to_numpy()
+    values[rows, columns] = numbers
     names = name_index(table.labels(sample)[first])
     unreadable = {
         (names[rows[at]], genes[columns[at]]): table.words[value][at] for at in table.text_rows(value)
@@ -56,6 +59,13 @@ def from_long_form(table: Table, options: ReadOptions) -> Matrix | None:
     for at in np.flatnonzero(~np.isclose(values[rows, columns], numbers, equal_nan=True)):
         values[rows[at], columns[at]] = np.nan
         unreadable[names[rows[at]], genes[columns[at]]] = "in several rows, with different values"
+    if 2 * len(unreadable) > values.size and 2 * len(set(zip(rows, columns, strict=True))) <= len(rows):
+        raise InputError(
+            f"{table.source} is in long form, with several values of {table.header[value]} for each "
+            f"{table.header[sample]} and {table.header[gene]}. If they are technical replicates, add "
+            f"--average-by {table.header[sample]}. If not, choose among them with --where, or name a finer "
+            "--gene-column or another --layer."
+        )
     facts = {table.header[at]: table.annotation(at)[first] for at in constant if table.header[at]}
     note = (
         f"Read {table.source} in long form, with {counted(len(names), 'sample')} in {table.header[sample]} "

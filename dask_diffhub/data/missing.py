@@ -11,9 +11,12 @@ from dask_diffhub.errors import InputError, counted, listed
 
 _CELLS_SHOWN = 3
 _MAX_MISSING = 0.2
-_USUAL_CODES = [-9999, -999, -666, -99, -9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9999, 99999]
+_NINES_AND_EIGHTS = [77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9999, 99999]
+_USUAL_CODES = [-666, -9, -1, *_NINES_AND_EIGHTS, *(-code for code in _NINES_AND_EIGHTS)]
 # Counts that have zeros also have small values. Intensities, and their logs, leap from zero to these.
 _LEAST_INTENSITY, _LEAST_LOG_INTENSITY = 1000, 12
+# A smaller leap is enough where the zeros are scattered, unlike those of a gene that one group has off.
+_LEAST_IF_SCATTERED, _LEAST_LOG_IF_SCATTERED = 100, 3
 _INTENSITIES = re.compile(r"(?i)lfq|ibaq|intensity|\.(raw|mzml|wiff)$")
 
 
@@ -43,19 +46,30 @@ def blank_annotation_codes(matrix: Matrix, options: ReadOptions) -> Matrix:
 def _told(codes: list[float], place: str) -> str:
     return (
         f"Took {listed(f'{code:g}' for code in codes)} in {place} to mean missing, as it lies far from the "
-        "other values (--missing-codes none takes it as a value)."
+        "other values. Only if it was measured, add --missing-codes none."
     )
 
 
 def _zeros_of_intensities(matrix: Matrix) -> list[float]:
     """Label-free proteomics writes 0 for a protein that it could not quantify."""
-    values = matrix.values
-    first = values[0][np.isfinite(values[0])]
-    least = _LEAST_LOG_INTENSITY if (first % 1).any() and first.max() < 50 else _LEAST_INTENSITY
-    named = _INTENSITIES.search(f"{matrix.measure} {matrix.samples.index[0]}")
-    if not named and any(((row != 0) & (row < least)).any() for row in values):
+    values, step = matrix.values, 1 + len(matrix.samples) // 50
+    named = [bool(_INTENSITIES.search(f"{matrix.measure} {name}")) for name in matrix.samples.index]
+    if np.mean(named) < 0.5 and not _leaps_from_zero(values[::step]):
         return []
     return [0] if ((values == 0).any(axis=0) & (values > 0).any(axis=0)).any() else []
+
+
+def _leaps_from_zero(rows: np.ndarray) -> bool:
+    decimals = (rows > np.floor(rows)).any(axis=1)
+    # Whole numbers beside decimals are no samples, but numbers of peptides and the like.
+    rows = rows[decimals] if decimals.any() else rows
+    others, shares = rows[np.isfinite(rows) & (rows != 0)], (rows == 0).mean(axis=0)
+    if not (others.size and shares.any()):
+        return False
+    scattered = decimals.any() and (shares > 0).sum() > 2 and np.median(shares[shares > 0]) < 0.25
+    if decimals.any() and others.max() < 50:
+        return others.min() >= (_LEAST_LOG_IF_SCATTERED if scattered else _LEAST_LOG_INTENSITY)
+    return others.min() >= (_LEAST_IF_SCATTERED if scattered else _LEAST_INTENSITY)
 
 
 def _off_the_scale(values: np.ndarray) -> list[float]:
@@ -80,6 +94,8 @@ def _far_codes(values: np.ndarray) -> list[float]:
     distinct = np.unique(values[np.isfinite(values)])
     rest = np.setdiff1d(distinct, _USUAL_CODES)
     codes = np.setdiff1d(distinct, rest).tolist() if len(rest) > 1 else []
+    # A -1 near the other values may be one of them, such as log2(0 + 0.5).
+    codes = [code for code in codes if code != -1 or rest[0] > 2]
     return [code for code in codes if code < 0 <= rest[0] or abs(code) > 3 * np.abs(rest).max()]
 
 

@@ -113,7 +113,11 @@ def gene_names(table: Table, options: ReadOptions) -> int:
     varied = [column for column in text if 2 * len(set(table.words[column])) > len(table.numbers)]
     if table.gene_columns or table.indexed or (0 in varied and not says(vocabulary.GENE_FACTS, first)):
         return 0
-    if found := table.headed(vocabulary.GENE_NAMES) or varied or [0] * says(vocabulary.ROW_NAMES, first):
+    # FragPipe numbers its groups of proteins, and names them in a later column.
+    headed = [
+        at for at in table.headed(vocabulary.GENE_NAMES) if at in text or "Group" not in table.header[at]
+    ]
+    if found := headed or varied or [0] * says(vocabulary.ROW_NAMES, first):
         return found[0]
     raise InputError(
         f"{table.source}: none of the columns ({listed(table.header)}) plainly holds the names of the genes. "

@@ -20,6 +20,7 @@ GENE_NAMES = re.compile(
 RUN_NAMES = re.compile(rf"{SAMPLE_NAMES.pattern}|run|(r_)?file_?name|id")
 ANALYTES = re.compile(
     rf"{GENE_NAMES.pattern}|(assay|analyte|metabolite|marker|target|taxon|variable){_ID}|name"
+    r"|pg_proteingroups"
 )
 
 # Numbers that describe a sample. A unit or other words may follow: "age (years)", "time_h".
@@ -27,7 +28,7 @@ SAMPLE_FACTS = re.compile(
     r"(age|sex|gender|time|time_?point|date|days?|weeks?|months?|years?|hours?|visit|batch|plate|lane|well"
     r"|replicate|rin|bmi|pmi|dose|weight|height|stage|grade|purity|status|group|condition|treatment|cluster"
     r"|cohort|smoker|smoking|survival|race|ethnicity|diagnosis|outcome|genotype|tissue|cell_?type|block"
-    r"|education|income|occupation|marital|country"
+    r"|class|label|education|income|occupation|marital|country"
     r"|lib(rary)?_?size|size_?factor|total_?(counts|reads)|n_?(counts?|genes|features?|umis?)"
     r"|(pct|percent)_(counts|mt|mito|ribo)|smrin|smtsisch|dthhrdy)(_[a-z]\w*|id)?"
     rf"|rep|run|id|{_INDEX}|(samp|sample|{_PERSON}){_ID}"
@@ -44,19 +45,25 @@ MEASURES = re.compile(
     r"(read)?counts?|reads|[fr]pkm|[tcr]pm|intensity|ibaq|peptides|abundance|signal|detection|pval"
     r"|value|expression|expr|quantity|concentration|raw|normali[sz]ed|mean"
 )
-PREFERRED_MEASURES = re.compile(r"(max)?lfq_intensity|pg_maxlfq|npx")
+PREFERRED_MEASURES = re.compile(r"(max)?lfq_intensity|pg_(maxlfq|quantity)|npx")
 
-# Sums that a spreadsheet user added, and the tallies that HTSeq, STAR and HUMAnN write among the genes.
+# Sums that a spreadsheet user added, and the tallies that HTSeq, STAR, HUMAnN and others write.
 SUMMARIES = re.compile(
     r"(grand_|row_)?total|sum|mean|average|median|(x_)?(no_feature|ambiguous|too_low_aqual|not_aligned"
-    r"|alignment_not_unique)|n_(unmapped|multimapping|nofeature|ambiguous)|unmapped|unintegrated"
+    r"|alignment_not_unique)|n_(unmapped|multimapping|nofeature|ambiguous)"
+    r"|unmapped|unintegrated|ungrouped|unclassified|unassigned(_[a-z_]+)?"
 )
 # These are searched for within a name: a statistic at either end, and the result of a test.
 _STATISTIC = r"mean|avg|average|median|sd|std|stdev|sem?|cv|var|min|max|total|sum"
 STATISTICS = re.compile(rf"^({_STATISTIC})_|_({_STATISTIC})$")
 TESTS = re.compile(r"(^|_)(log2?_?fc|(log2_?)?fold_?change|[pq]_?val(ue)?|padj|fdr)($|_)")
+COMPARISONS = re.compile(r"(^|_)(vs|versus|ratio|l?fc)($|_)")
 # How the search engines of proteomics mark reversed sequences and contaminants.
-DECOYS = re.compile(r"REV__|CON__|rev_|DECOY_|[Cc]ontam_|Cont_|cRAP-")
+# The shorter marks count only before an accession, as rev_3 may be an item of a questionnaire.
+DECOYS = re.compile(
+    r"(^|\|)((?i:(rev|con)__|(decoy|contam|contaminant)_|crap-)"
+    r"|(?i:##|(rev|reversed?|xxx|cont?)_)(sp\||tr\||[A-Z]\d\w{4}|[A-Z]+_?\d{5}))"
+)
 DECOY_FLAGS = re.compile(r"reverse|decoy|(potential_)?contaminant|only_identified_by_site")
 
 

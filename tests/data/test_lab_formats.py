@@ -174,3 +174,36 @@ def test_an_encoding_applies_to_every_file_that_needs_one(tmp_path):
     study = read(data, metadata=sheet, genes=genes, encoding="utf-16")
     assert_clean(study, values[["TP53", "µ"]])
     assert study["group"].values.tolist() == GROUPS
+
+
+def test_replicates_of_a_long_table_are_refused_then_averaged():
+    rows = labelled().reset_index().melt(["sample", "group"], var_name="gene")
+    twice = pd.concat([rows.assign(value=rows["value"] + shift) for shift in (-1, 1)], ignore_index=True)
+    assert "--average-by sample" in refusal(twice)
+    assert_clean(read(twice, average_by="sample"))
+
+
+@pytest.mark.parametrize(
+    "headings", [("sample", "entrez_id", "value"), ("R.FileName", "PG.ProteinGroups", "PG.Quantity")]
+)
+def test_a_long_table_of_numbered_genes(headings):
+    numbered = expression().set_axis(["7157", "3105", "11", "5594", "4609"], axis=1)
+    rows = (
+        labelled(numbered)
+        .reset_index()
+        .melt(["sample", "group"])
+        .set_axis([headings[0], "group", *headings[1:]], axis=1)
+    )
+    assert_clean(read(rows), numbered)
+
+
+def test_several_rows_of_headings_are_named_as_the_cause(tmp_path):
+    text = "Panel,group" + ",Cardio" * 5 + "\n" + labelled().to_csv()
+    assert "several rows of headings" in refusal(
+        save(tmp_path, text), levels=["normal", "tumour cell"], repeated_genes="mean"
+    )
+
+
+@pytest.mark.parametrize(("name", "said"), [("a.wsp", "a.wsp is not text"), ("a.tar.gz", ".tar archives")])
+def test_an_unknown_binary_file_gets_no_advice_on_encodings(tmp_path, name, said):
+    assert said in refusal(save(tmp_path, bytes(range(256)), name))

@@ -166,3 +166,69 @@ def test_plain_counts_lose_nothing(seed, mean, genes):
     values = np.random.default_rng(seed).negative_binomial(3, 3 / (3 + mean), (60, genes))
     study = read(pd.DataFrame(values).add_prefix("G").assign(group=["a", "b"] * 30))
     np.testing.assert_array_equal(study["expression"], values)
+
+
+def numbered_logs():
+    names = [f"{group}{number:02}" for group in ("ctl", "trt") for number in range(6)]
+    values = np.random.default_rng(0).normal(6, 0.6, (15, 12)).round(2)
+    return pd.DataFrame(values, pd.Index([f"G{at}x" for at in range(15)], name="gene"), names)
+
+
+@pytest.mark.parametrize("statistic", ["mean", "median", "std", "sem"])
+def test_a_statistic_of_numbered_samples_is_known_by_its_values(statistic):
+    table = numbered_logs().rename(columns={"ctl05": "ctl_again"})
+    table["trt Kennwert"] = table.filter(like="trt").agg(statistic, axis=1).round(2)
+    table["trt_vs_ctl"] = 0.5
+    assert set(left_out(read(table, group_pattern="ctl|trt"))) == {"trt Kennwert", "trt_vs_ctl"}
+
+
+@pytest.mark.parametrize(
+    ("ending", "layer"), [("FPKM", "fpkm"), (" (TPM)", "TPM"), (".1", "decimal"), ("", "decimal")]
+)
+def test_a_second_measure_whatever_its_headings(ending, layer):
+    table = pd.concat([(100 * numbered_logs()).round(), numbered_logs().add_suffix(ending)], axis=1)
+    assert "--layer" in refusal(table, group=None, group_pattern="ctl|trt")
+    np.testing.assert_array_equal(
+        read(table, group_pattern="ctl|trt", layer=layer)["expression"].T, numbered_logs()
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [("XXX_P12345", False), ("sp|Cont_P12345|X", False), ("Unassigned_NoFeatures", False), ("rev_3", True)],
+)
+def test_marks_of_decoys_and_tallies(name, kept):
+    study = read(numbered_logs().rename({"G0x": name}), group_pattern="ctl|trt")
+    assert (name in study["node"]) == kept
+
+
+def test_copies_are_not_the_mean_of_one_another():
+    values = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=list("ABC"))
+    assert read(values.assign(D=values["A"], E=values["A"], group=list("ab") * 20)).sizes["node"] == 5
+
+
+def test_groups_of_proteins_with_gaps_are_not_taxa():
+    table = numbered_logs().rename({"G0x": "P1", "G1x": "P1;P2", "G2x": "P1;P3"})
+    table.iloc[0, :6] = table.iloc[1:3, 6:] = np.nan
+    assert read(table, group_pattern="ctl|trt", missing="keep", max_missing=1).sizes["node"] == 15
+
+
+def test_half_a_correlation_matrix_is_refused():
+    half = numbered_logs().corr().where(np.tri(12, dtype=bool))
+    assert "symmetric 12 × 12" in refusal(half, group_pattern="ctl|trt", missing="keep")
+
+
+def test_scattered_zeros_are_gaps_but_a_gene_that_is_off_has_none():
+    scattered, off = numbered_logs().mask(np.eye(15, 12, dtype=bool), 0), numbered_logs()
+    off.iloc[:3, :6] = 0
+    gaps = [
+        read(table, group_pattern="ctl|trt", missing="keep")["expression"].isnull().sum()
+        for table in (scattered, off)
+    ]
+    assert gaps == [12, 0]
+
+
+def test_zeros_of_intensities_beside_a_column_of_scores():
+    table = (numbered_logs().mask(np.eye(15, 12, dtype=bool), 0) * 100).round().add_suffix(" Razor Intensity")
+    table.insert(0, "Protein Probability", 0.99)
+    assert "12 cells" in refusal(table, group=None, group_pattern="ctl|trt")

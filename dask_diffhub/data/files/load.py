@@ -25,7 +25,8 @@ from dask_diffhub.errors import InputError, listed
 _WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 _FOREIGN = re.compile(
     r"\.(rds|rda|rdata|qs|sav|por|dta|sas7bdat|xpt|mat|h5seurat|h5mu|hdf5|loom|gctx|biom|qz[av]|cel|idat|fcs"
-    r"|adat|rcc|soft|mztab|mzml|[bs]am|vcf|fastq|pkl|pickle|np[yz]|feather|arrow|json|xml|html?|pdf|docx?)$"
+    r"|adat|rcc|soft|mztab|mzml|[bs]am|vcf|fastq|pkl|pickle|np[yz]|feather|arrow|jsonl?|xml|html?|pdf|docx?"
+    r"|mzid|pzfx|numbers|cdf|nc|db|sqlite|bed|zarr)$"
 )
 
 

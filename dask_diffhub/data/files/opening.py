@@ -49,6 +49,8 @@ def ending(path: Path) -> str:
 
 
 def unpacked(path: Path) -> bytes:
+    if ending(path) in (".tar", ".tgz", ".7z", ".rar"):
+        raise InputError(f"{path.name}: {ending(path)} archives are not read. Unpack it and give one file.")
     if path.suffix.lower() != ".zip":
         with get_handle(path, "rb", compression="infer", is_text=False) as opened:
             return opened.handle.read()
@@ -63,8 +65,12 @@ def unpacked(path: Path) -> bytes:
 def as_utf8(data: bytes, path: Path, encoding: str | None) -> bytes:
     """Text in UTF-8, with a line feed at the end of each line."""
     if not data.isascii() or b"\0" in data:
-        if b"\0\0\0\0" in data[:1000] or data.startswith(b"\x1f\x8b"):
-            raise InputError(f"{path.name} is not text. A compressed file needs its usual ending (.gz).")
+        wide = encoding or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if re.search(rb"^\x1f\x8b|\0{4}" if wide else rb"\0{4}|[\1-\6\x1f]", data[:1000]):
+            raise InputError(
+                f"{path.name} is not text, nor another format that is read. Save it as CSV. "
+                "A compressed file needs its usual ending (.gz)."
+            )
         marked = data.startswith(codecs.BOM_UTF8)
         data = data.decode("utf-8" if marked else encoding or "utf-8").removeprefix("\ufeff").encode()
         if b"\0" in data:
