@@ -37,7 +37,7 @@ def drop_summaries(matrix: Matrix, wanted: set[str]) -> Matrix:
     """Leave out what would also distort the library sizes, but for the genes that are `wanted` by name."""
     names = matrix.genes.index
     flags = [labels(cells) == "+" for name, cells in matrix.genes.items() if says(DECOY_FLAGS, name)]
-    decoys = np.any([[bool(DECOYS.search(name)) for name in names], *flags], axis=0)
+    decoys = np.any([[bool(DECOYS.match(name)) for name in names], *flags], axis=0)
     matrix = matrix.drop_genes(decoys & ~names.isin(wanted), "a decoy or contaminant")
     tallies = np.array([says(SUMMARIES, name) for name in matrix.genes.index], bool)
     matrix = matrix.drop_genes(tallies, "a summary, not a gene")
@@ -47,9 +47,9 @@ def drop_summaries(matrix: Matrix, wanted: set[str]) -> Matrix:
         summaries = _named_as_summaries(list(matrix.samples.index)) | _sums_of_others(matrix.values.T)
         summaries |= _statistics_of_series(matrix)
         matrix = matrix.drop_samples(summaries, "a summary, not a sample")
-    for find, reason in ((_parents, "a parent of other rows"), (_totals, "the sum or mean of other genes")):
-        matrix = matrix.drop_genes(find(matrix) & ~matrix.genes.index.isin(wanted), reason)
-    return matrix
+    matrix = matrix.drop_genes(_parents(matrix) & ~matrix.genes.index.isin(wanted), "a parent of other rows")
+    totals = _sums_of_others(matrix.values) & ~matrix.genes.index.isin(wanted)
+    return matrix.drop_genes(totals, "the sum or mean of other genes")
 
 
 def _named_as_summaries(names: Sequence[str]) -> np.ndarray:
@@ -101,10 +101,6 @@ def _parents(matrix: Matrix) -> np.ndarray:
         (matrix.values[:, child] <= 1.001 * matrix.values[:, parent]).all() for child, parent in pairs
     )
     return np.isin(np.arange(len(matrix.genes)), [parent for _, parent in pairs if nested])
-
-
-def _totals(matrix: Matrix) -> np.ndarray:
-    return _sums_of_others(matrix.values)
 
 
 def _sums_of_others(values: np.ndarray) -> np.ndarray:

@@ -61,7 +61,7 @@ COMPARISONS = re.compile(r"(^|_)(vs|versus|ratio|l?fc)($|_)")
 # How the search engines of proteomics mark reversed sequences and contaminants.
 # The shorter marks count only before an accession, as rev_3 may be an item of a questionnaire.
 DECOYS = re.compile(
-    r"(^|\|)((?i:(rev|con)__|(decoy|contam|contaminant)_|crap-)"
+    r"(sp\||tr\|)?((?i:(rev|con)__|(decoy|contam|contaminant)_|crap-)"
     r"|(?i:##|(rev|reversed?|xxx|cont?)_)(sp\||tr\||[A-Z]\d\w{4}|[A-Z]+_?\d{5}))"
 )
 DECOY_FLAGS = re.compile(r"reverse|decoy|(potential_)?contaminant|only_identified_by_site")

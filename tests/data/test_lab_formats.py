@@ -1,5 +1,6 @@
 """10x, long tables, .cls, .xls, zip, large GEO series and GMT."""
 
+import csv
 import gzip
 import zipfile
 
@@ -207,3 +208,26 @@ def test_several_rows_of_headings_are_named_as_the_cause(tmp_path):
 @pytest.mark.parametrize(("name", "said"), [("a.wsp", "a.wsp is not text"), ("a.tar.gz", ".tar archives")])
 def test_an_unknown_binary_file_gets_no_advice_on_encodings(tmp_path, name, said):
     assert said in refusal(save(tmp_path, bytes(range(256)), name))
+
+
+def test_numbers_in_a_workbook_leave_no_doubt_about_their_decimal_mark(tmp_path):
+    sevenths = (counts() / 7).round(3)
+    labelled(sevenths).to_excel(tmp_path / "data.xlsx")
+    assert_clean(read(tmp_path / "data.xlsx"), sevenths)
+
+
+def test_a_header_that_is_a_comment_in_quotation_marks(tmp_path):
+    text = gene_rows().rename_axis("#OTU ID").to_csv(sep="\t", quoting=csv.QUOTE_ALL)
+    assert_clean(read(save(tmp_path, '"# Constructed from biom file"\n' + text), metadata=metadata()))
+
+
+def test_an_h5ad_file_whose_x_is_an_empty_data_set(tmp_path):
+    anndata, h5py = pytest.importorskip("anndata"), pytest.importorskip("h5py")
+    path, values = tmp_path / "data.h5ad", expression().to_numpy()
+    anndata.AnnData(obs=metadata(), var=pd.DataFrame(index=GENES), layers={"logs": values}).write_h5ad(path)
+    with h5py.File(path, "a") as file:
+        file.pop("X", None)
+        empty = file.create_dataset("X", data=h5py.Empty("f"))
+        empty.attrs.update({"encoding-type": "null", "encoding-version": "0.1.0"})
+    assert "--layer can choose logs" in refusal(path)
+    assert_clean(read(path, layer="logs"))

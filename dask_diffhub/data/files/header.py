@@ -11,6 +11,7 @@ from dask_diffhub.data.cells import MISSING, NUMBER
 from dask_diffhub.errors import InputError
 
 _REMARK = re.compile(r'[\s,;"]*$|\s*"?[#!]')
+_COMMENT = re.compile(r'^("?)#(?!q2:)[# ]*')
 _DECIMAL_COMMAS = re.compile(r"[ ;|]-?\d+,\d+[ ;|]-?\d+,\d")
 
 
@@ -49,7 +50,7 @@ def read_head(text: bytes, source: str, *, preamble: int = 0, fewest_rows: int =
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     width = max(widths, key=lambda width: (widths[width] * width, width), default=1)
     # Some programs write the header as a comment: "#OTU ID", "# gene".
-    comments = [line.lstrip("# ") for line in remarks if line.startswith("#") and line[:4] != "#q2:"]
+    comments = [_COMMENT.sub(r"\1", line) for line in remarks if _COMMENT.match(line)]
     for row in _split([line for line in comments if separator in line][-1:], separator, len(remarks) - 1):
         if len(row.cells) == width and _is_data(rows):
             return Head(remarks, separator, 0, row, rows)

@@ -36,7 +36,9 @@ def from_anndata(data: Any, source: str, options: ReadOptions) -> Matrix:
     from scipy import sparse
 
     layers = [name for name in data.layers if name]
-    has_x = "X" in data.file if data.isbacked else data.X is not None
+    # anndata 0.12.0 wrote an absent X as a data set without a shape.
+    stored = data.isbacked and "X" in data.file and getattr(data.file["X"], "shape", ()) is not None
+    has_x = stored if data.isbacked else data.X is not None
     choices = [*["X"] * has_x, *layers, *["raw"] * (data.raw is not None)]
     layer = options.layer or "X"
     if layer not in choices:

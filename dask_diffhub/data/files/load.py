@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from dask_diffhub.data.cells import decimal_mark
 from dask_diffhub.data.files import genomics, tenx
 from dask_diffhub.data.files.header import read_head
 from dask_diffhub.data.files.labelled import from_anndata, from_xarray, read_h5ad, renamed
@@ -68,17 +69,17 @@ def load_metadata(source: Any, options: ReadOptions, sheet: str | None) -> Table
 def _read_table(path: Path, options: ReadOptions, sheet: str | None, *, as_metadata: bool) -> Table:
     if _FOREIGN.match(ending(path)):
         raise InputError(f"{path.name}: {ending(path)} files are not read. Save it as CSV or .h5ad.")
-    data = unpacked(path)
+    data, decimal = unpacked(path), options.decimal
     if data.startswith(_WORKBOOKS):
         option = "--metadata-sheet" if as_metadata else "--sheet"
-        text = _sheet_as_text(data, path.name, sheet, options.decimal, option).encode()
+        text, decimal = _sheet_as_text(_sheet(data, path.name, sheet, option), path.name, decimal)
     elif sheet:
         raise InputError(f"A sheet was named, but {path.name} is not a workbook.")
     elif data.startswith(b"PAR1\x15"):
         from pyarrow.parquet import ParquetFile
 
         # pandas would open it as a data set, which takes twice as long with thousands of columns.
-        return from_frame(ParquetFile(io.BytesIO(data)).read().to_pandas(), path.name, options.decimal)
+        return from_frame(ParquetFile(io.BytesIO(data)).read().to_pandas(), path.name, decimal)
     else:
         text = as_utf8(data, path, options.encoding)
     if re.match(rb"(?i)\s*<(html|table|!doctype|\?xml)", text):
@@ -86,15 +87,14 @@ def _read_table(path: Path, options: ReadOptions, sheet: str | None, *, as_metad
     if as_metadata and ending(path) == ".cls":
         return genomics.read_cls(text, path.name, options.group or "group")
     if genomics.GCT_START.match(text):
-        return genomics.read_gct(text, path.name, options.decimal)
+        return genomics.read_gct(text, path.name, decimal)
     head = read_head(text, path.name)
     if genomics.is_geo(head):
-        return genomics.read_geo(text, head, path.name, options.decimal, as_metadata=as_metadata)
-    return read_body(text, head, path.name, options.decimal)
+        return genomics.read_geo(text, head, path.name, decimal, as_metadata=as_metadata)
+    return read_body(text, head, path.name, decimal)
 
 
-def _sheet_as_text(data: bytes, source: str, sheet: str | None, decimal: str | None, option: str) -> str:
-    """A sheet as tab-separated text, so that its titles and stray rows are treated like any file's."""
+def _sheet(data: bytes, source: str, sheet: str | None, option: str) -> pd.DataFrame:
     with pd.ExcelFile(io.BytesIO(data), engine="calamine") as book:
         names = book.sheet_names
         if sheet and not find_name(sheet, names):
@@ -104,7 +104,18 @@ def _sheet_as_text(data: bytes, source: str, sheet: str | None, decimal: str | N
     tables = [name for name, cells in sheets.items() if min(cells.shape) > 1] or list(sheets)[:1]
     if len(tables) > 1:
         raise InputError(f"{source} has several sheets ({listed(tables)}). Choose with {option}.")
-    cells = sheets[tables[0]]
+    return sheets[tables[0]]
+
+
+def _sheet_as_text(cells: pd.DataFrame, source: str, decimal: str | None) -> tuple[bytes, str]:
+    """A sheet as tab-separated text, so that its titles and stray rows are treated like any file's.
+
+    With it comes its decimal mark, about which only numbers that were typed as text can leave doubt.
+    """
+    typed = [
+        [cell.strip() for cell in column if isinstance(cell, str)] for column in cells.to_numpy()[:, 1:].T
+    ]
+    decimal = decimal or decimal_mark(typed, source) or "."
     if decimal == ",":
         cells = cells.map(lambda cell: str(cell).replace(".", ",") if isinstance(cell, float) else cell)
-    return cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
+    return cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n").encode(), decimal
