@@ -33,7 +33,7 @@ _HOMES = {
     "plan": "analysis.infer",
     "plan_comparison": "comparison.compare",
     "plan_simulation": "simulation.simulate",
-    "plot": "report.figures",
+    "plot": "comparison.plot",
     "read": "data.read",
     "read_edges": "comparison.chosen_edges",
     "read_gene_sets": "data.gene_sets",
@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from dask_diffhub.comparison.answer import Comparison, open_comparison, verdict, write_report
     from dask_diffhub.comparison.chosen_edges import read_edges
     from dask_diffhub.comparison.compare import compare, plan_comparison
+    from dask_diffhub.comparison.plot import plot
     from dask_diffhub.compute.clusters import connect
     from dask_diffhub.data.gene_sets import read_gene_sets
     from dask_diffhub.data.read import read
@@ -67,7 +68,6 @@ if TYPE_CHECKING:
     from dask_diffhub.inference.nodes import global_test, hub_test, hubs
     from dask_diffhub.inference.sets import set_test
     from dask_diffhub.plain_attributes import attributes
-    from dask_diffhub.report.figures import plot
     from dask_diffhub.report.network import to_networkx
     from dask_diffhub.settings import CHOICES
     from dask_diffhub.simulation.check import check

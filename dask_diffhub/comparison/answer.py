@@ -84,6 +84,16 @@ def answer_of(source: xr.Dataset | Comparison, **question: Any) -> Story | Strat
     return Strata(asked.by, stories, {name: names[name] for name in stories}, asked.skipped)
 
 
+def story_of(source: xr.Dataset | Comparison, **question: Any) -> Story:
+    """For what needs one comparison, and not one in each stratum."""
+    answer = answer_of(source, **question)
+    if isinstance(answer, Strata):
+        raise InputError(
+            f"Choose one {answer.column}, as in comparison.strata[{next(iter(answer.alone))!r}]."
+        )
+    return answer
+
+
 def verdict(
     result: xr.Dataset | Comparison,
     alpha: float | None = None,

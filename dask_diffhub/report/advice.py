@@ -3,26 +3,44 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
 from scipy.special import ndtri
 
 from dask_diffhub.errors import counted
+from dask_diffhub.inference.edges import edge_table
 from dask_diffhub.report.findings import Findings, Story
 from dask_diffhub.report.wording import percent
 
 # The change of a correlation for which the verdict suggests a number of samples.
 _MODERATE_CHANGE = 0.4
+_PAIRS_READ = 1000
 
 
 def reach(findings: Findings) -> str:
-    """The change from 0 that one pair has an even chance to show, at the textbook standard error."""
-    attrs = findings.attrs
-    if not attrs["group_column"] or attrs["blocks"] is not None:
-        return "small changes need more samples"
-    change = math.tanh(_critical_z(findings) * math.sqrt(1 / (attrs["n_x"] - 3) + 1 / (attrs["n_y"] - 3)))
-    quantity = "correlation" if findings.is_coexpression else "partial correlation"
-    if change >= 0.95:
-        return f"these samples are too few to show even a large change of one {quantity}"
+    """The change from 0 that one pair has an even chance to show."""
+    if not len(findings.ends[0]):
+        return "no pair came near"
+    change, quantity = _critical_z(findings) * _typical_error(findings), findings.attrs["quantity"]
+    if findings.attrs["group_column"]:
+        change, quantity = (
+            math.tanh(change),
+            "correlation" if findings.is_coexpression else "partial correlation",
+        )
+        if change >= 0.95:
+            return f"these samples are too few to show even a large change of one {quantity}"
     return f"with these samples, a {quantity} must change by roughly {change:.1g} or more to show"
+
+
+def _typical_error(findings: Findings) -> float:
+    """The standard error of a change in this very result, on Fisher's scale where it is of a correlation."""
+    table = edge_table(findings.result, np.arange(min(len(findings.ends[0]), _PAIRS_READ)), findings.alpha)
+    if not (stem := findings.attrs["group_column"]):
+        return table["se"].median()
+    x, y = (np.arctanh(table[f"{stem}_{side}"].clip(-0.99, 0.99)) for side in "xy")
+    measured = ((y - x) / table["z"]).abs().median()
+    # Independent normal samples are the best case. This is also the answer where no pair differs at all.
+    textbook = math.sqrt(sum(1 / max(findings.attrs[size] - 3, 1) for size in ("n_x", "n_y")))
+    return np.fmax(measured, textbook)
 
 
 def _critical_z(findings: Findings) -> float:

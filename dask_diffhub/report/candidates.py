@@ -1,16 +1,14 @@
 """What the pictures show, from the candidate edges and the samples, so that no d × d array is read."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from dask_diffhub.inference.edges import edge_table
-from dask_diffhub.inference.modules import unit_genes
 from dask_diffhub.report.findings import Findings, kinds
 
-MOST_EDGES = 500
+MOST_EDGES = 100
 MOST_HEAT_GENES = 50
 UNLISTED = "not significant"
 # Okabe and Ito's, which colour-blind readers can tell apart.
@@ -31,8 +29,13 @@ HEAT_SCALE = [
     *[(0.62, "#e6e4f1"), (0.8, "#8073ac"), (1, "#2d004b")],
 ]
 _LEADS, _HUBS_WITH_LEADS = 15, 10
+LEADS_OF_A_GENE, MOST_PARTNERS = 5, 24
 _QQ_POINTS = 300
 MOST_MODULE_GENES = 30
+# In the picture of a module's network, a weaker correlation is no line unless it changed.
+LEAST_DRAWN = 0.3
+# Of a negative and a positive correlation.
+SIGN_COLOURS = ("#2166ac", "#b2182b")
 # For correlations from −1 to 1.
 CORRELATION_SCALE = [(0, "#2166ac"), (0.25, "#67a9cf"), (0.5, "#ffffff"), (0.75, "#ef8a62"), (1, "#b2182b")]
 
@@ -51,22 +54,44 @@ class HeatMap:
 
 
 def shown_edges(findings: Findings, most: int = MOST_EDGES) -> pd.DataFrame:
-    """The strongest listed edges, and unlisted leads: those behind a hub's bound, or the best if none passed.
+    """The strongest listed edges, and unlisted leads: the best if none passed, and those behind a hub.
 
     Adds `row`, the edge's among the candidates, `a` and `b`, the genes' positions,
     and `kind`, a key of COLOURS.
     """
-    a, b = findings.ends
     listed = findings.rows
-    parts = [listed[:most] if len(listed) else np.arange(min(most, _LEADS, len(a)))]
-    hubs = findings.hubs.head(_HUBS_WITH_LEADS)
+    parts = [listed[:most] if len(listed) else np.arange(min(most, _LEADS, len(findings.ends[0])))]
+    # Among correlations every hub has many such leads, which would bury the listed edges.
+    hubs = findings.hubs.head(0 if findings.is_coexpression else _HUBS_WITH_LEADS)
     for gene, bound in zip(findings.nodes.get_indexer(hubs["node"]), hubs["degree_bound"], strict=True):
-        parts.append(np.flatnonzero((a == gene) | (b == gene))[: min(bound, _LEADS)])
-    rows = np.unique(np.concatenate(parts))
-    table = edge_table(findings.result, rows, findings.alpha)
-    return table.assign(
-        row=rows, a=a[rows], b=b[rows], kind=np.where(np.isin(rows, listed), kinds(table), UNLISTED)
-    )
+        parts.append(_rows_of(findings, gene)[: min(bound, _LEADS)])
+    return _described(findings, np.unique(np.concatenate(parts)))
+
+
+def edges_among(findings: Findings, genes: np.ndarray) -> pd.DataFrame:
+    """The listed edges between these genes, as `shown_edges` gives them."""
+    a, b = (end[findings.rows] for end in findings.ends)
+    return _described(findings, findings.rows[np.isin(a, genes) & np.isin(b, genes)])
+
+
+def edges_around(findings: Findings, gene: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """A gene's strongest edges and leads, with listed edges between its partners; and those partners."""
+    own = _rows_of(findings, gene)
+    spokes = pd.unique(np.append(own[np.isin(own, findings.rows)], own[:LEADS_OF_A_GENE]))[:MOST_PARTNERS]
+    partners = findings.ends[0][spokes] + findings.ends[1][spokes] - gene
+    rim = edges_among(findings, partners)["row"][:MOST_PARTNERS]
+    return _described(findings, np.append(spokes, rim)), partners
+
+
+def _rows_of(findings: Findings, gene: int) -> np.ndarray:
+    a, b = findings.ends
+    return np.flatnonzero((a == gene) | (b == gene))
+
+
+def _described(findings: Findings, rows: np.ndarray) -> pd.DataFrame:
+    table, (a, b) = edge_table(findings.result, rows, findings.alpha), findings.ends
+    kind = np.where(np.isin(rows, findings.rows), kinds(table), UNLISTED)
+    return table.assign(row=rows, a=a[rows], b=b[rows], kind=kind)
 
 
 def heat_map(findings: Findings) -> HeatMap:
@@ -85,12 +110,37 @@ def heat_map(findings: Findings) -> HeatMap:
     return HeatMap(genes, z)
 
 
-def module_matrices(findings: Findings, modules: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each of these modules, the positions of its leading genes, and their correlations in X and in Y."""
-    groups = unit_genes(findings.result)
-    for names in modules["genes"]:
-        genes = findings.nodes.get_indexer(names[:MOST_MODULE_GENES])
-        yield genes, np.array([own[genes] @ own[genes].T for own in groups])
+def nearest_leads(findings: Findings, each: int) -> np.ndarray:
+    """The rows of the candidates that are among some gene's strongest."""
+    genes = np.column_stack(findings.ends).ravel()
+    # NumPy sorts 16 bits in linear time.
+    order = np.argsort(genes.astype(np.min_scalar_type(len(findings.nodes))), kind="stable")
+    counts = np.bincount(genes)
+    stronger = np.arange(len(genes)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.unique(order[stronger < each] // 2)
+
+
+def in_each_group(findings: Findings) -> dict[str, str]:
+    """The columns of a table of edges that describe a pair in one group, by the group's name."""
+    stem = findings.attrs["group_column"]
+    columns = {name: f"{stem}_{side}" for name, side in zip(findings.sides, "xy", strict=True)}
+    return {name: column for name, column in columns.items() if f"edge_{column}" in findings.result}
+
+
+def expression(parts: list[Findings]) -> dict[str, np.ndarray]:
+    """For each group, the genes' five quantiles. A result without them has a row of means, or nothing."""
+    found: dict[str, np.ndarray] = {}
+    for findings in parts:
+        if not findings.nodes.equals(parts[-1].nodes):
+            continue
+        if "mean_x" in findings.result:
+            means = (findings.result[f"mean_{side}"].values[None] for side in "xy")
+            found |= zip(findings.sides, means, strict=True)
+    return found
+
+
+def expression_meaning(findings: Findings) -> str:
+    return "mean, as given"
 
 
 def quantiles(findings: Findings) -> pd.DataFrame:
@@ -107,6 +157,7 @@ def quantiles(findings: Findings) -> pd.DataFrame:
             "expected": -np.log10((ranks - 0.5) / max(findings.tested_pairs, 1)),
             "observed": -np.log10(np.maximum(p_values[rows], 1e-300)),
             "listed": np.isin(rows, findings.rows),
+            "row": rows,
             "a": a[rows],
             "b": b[rows],
         }

@@ -1,7 +1,6 @@
 """A result's answers to one question. The verdict, the files and the pictures all start from these."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,6 +16,7 @@ from dask_diffhub.inference.nodes import HubTest, global_test, hub_test, hubs
 from dask_diffhub.inference.results import require_result
 from dask_diffhub.inference.sets import set_test
 from dask_diffhub.plain_attributes import attributes
+from dask_diffhub.report.nouns import node_noun, reworded
 from dask_diffhub.settings import require_alpha, require_choice, require_count
 
 # The last two are for models that do not describe a pair in each group.
@@ -32,6 +32,11 @@ def kinds(table: pd.DataFrame) -> np.ndarray:
     if "change" in table:
         return table["change"].to_numpy(object)
     return np.where(table["delta"] > 0, "higher", "lower").astype(object)
+
+
+def count_kinds(numbers: np.ndarray) -> dict[str, int]:
+    counts = np.bincount(numbers, minlength=len(KINDS)).tolist()
+    return {kind: count for kind, count in zip(KINDS, counts, strict=True) if count}
 
 
 def chosen_control(control: str | None, draws: int) -> str:
@@ -62,7 +67,27 @@ class Findings:
 
     @cached_property
     def attrs(self) -> dict[str, Any]:
-        return attributes(self.result)
+        """The result's, with its notes in the word that suits its variables."""
+        attrs = attributes(self.result)
+        noun = node_noun(self.result["node"].values, attrs["node_noun"])
+        return attrs | {
+            "node_noun": noun,
+            "notes": [reworded(note, noun) for note in attrs["notes"]],
+            "not_estimable": {reworded(why, noun): count for why, count in attrs["not_estimable"].items()},
+            "left_out": [own | {"reason": reworded(own["reason"], noun)} for own in attrs["left_out"]],
+        }
+
+    def at(self, alpha: float, control: str | None = None) -> "Findings":
+        """The same result's answers to another question."""
+        other = replace(self, alpha=alpha, control=control or self.control)
+        # These do not depend on the question, and are slow to make for a large result.
+        vars(other).update(attrs=self.attrs, nodes=self.nodes, ends=self.ends)
+        return other
+
+    @property
+    def sides(self) -> list[str]:
+        """The names of X and Y."""
+        return [self.attrs["x"], self.attrs["y"]]
 
     @property
     def is_coexpression(self) -> bool:
@@ -161,15 +186,16 @@ class Findings:
             [estimable[at : at + _SLAB_ROWS].values.sum(1) for at in range(0, d, _SLAB_ROWS)]
         )
 
+    def kind_numbers(self, rows: np.ndarray) -> np.ndarray:
+        """The change of each of these candidates, as a position in KINDS."""
+        slabs = np.array_split(rows, 1 + len(rows) // MOST_TABLE_ROWS)
+        words = (kinds(edge_table(self.result, slab, self.alpha)) for slab in slabs)
+        return np.concatenate([pd.Index(KINDS).get_indexer(own) for own in words])
+
     @cached_property
     def changes(self) -> dict[str, int]:
         """How many of the listed edges are of each kind."""
-        counts = Counter(kinds(self.edges))
-        for start in range(MOST_TABLE_ROWS, len(self.rows), MOST_TABLE_ROWS):
-            counts.update(
-                kinds(edge_table(self.result, self.rows[start : start + MOST_TABLE_ROWS], self.alpha))
-            )
-        return {kind: counts[kind] for kind in KINDS if kind in counts}
+        return count_kinds(self.kind_numbers(self.rows))
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -207,9 +233,14 @@ class Findings:
         return self.attrs["pairs"] - sum(self.attrs["not_estimable"].values())
 
     @property
+    def least_p_value(self) -> float:
+        """That a family-wise test can give."""
+        return 1 / (1 + self.draws) if self.draws else 0
+
+    @property
     def too_few_draws(self) -> bool:
         """Whether the bootstrap's least p-value is above alpha, so that it can find nothing."""
-        return bool(self.draws) and self.alpha < 1 / (1 + self.draws)
+        return self.alpha < self.least_p_value
 
 
 @dataclass(frozen=True)
@@ -235,5 +266,5 @@ class Story:
         p_values = [part.p_global for part in self.parts if part.p_global is not None]
         return min(1.0, len(p_values) * min(p_values)) if p_values else None
 
-    def at(self, alpha: float) -> "Story":
-        return Story(*(part and replace(part, alpha=alpha) for part in (self.direct, self.coexpression)))
+    def at(self, alpha: float, control: str | None = None) -> "Story":
+        return Story(*(part and part.at(alpha, control) for part in (self.direct, self.coexpression)))

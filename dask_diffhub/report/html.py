@@ -2,8 +2,6 @@
 
 from functools import cache
 from importlib.resources import files
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -17,14 +15,6 @@ from dask_diffhub.errors import counted, listed
 
 def render(template: str, **content: Any) -> str:
     return _environment().get_template(template).render(version=__version__, **content)
-
-
-def plotly_bundle() -> Markup:
-    """plotly.js as its makers ship it on PyPI, found without the cost of importing the package."""
-    spec = find_spec("plotly")
-    if spec is None or spec.origin is None:
-        raise ModuleNotFoundError("The report needs plotly: pip install plotly", name="plotly")
-    return Markup((Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8"))
 
 
 def number(value: Any, digits: int = 3) -> str:

@@ -32,19 +32,38 @@ _NULLS = {
     "relabellings": "random relabellings of the samples",
 }
 # These notes only let the user check how the files were read.
-_ECHO = re.compile(r"(Read|Found) [\d,]+ samples? ")
+_ECHO = re.compile(
+    r"(Read|Found) [\d,]+ samples? |Took .* about the samples, not as |The annotation .* now called"
+)
 # A note may go on to advise on options: in brackets, after a colon or a semicolon, or in a further sentence.
 _ADVICE = re.compile(r" \([^()]*--[^()]*\)|[:;.] [^:;.]*--\w[^.]*(?=\.)")
 
 
 def methods(story: Story) -> list[str]:
-    """A paragraph on the data, and one on each analysis."""
+    """A paragraph on the data, and one on each analysis. `decisions` follows them."""
     shared = list(_data(story.main.attrs))
     paragraphs = [shared]
     for part in story.parts:
         own = [sentence for sentence in _data(part.attrs) if sentence not in shared]
         paragraphs.append([*_estimates(part), *own, *_tests(part)])
     return [" ".join(sentences) for sentences in paragraphs]
+
+
+def decisions(story: Story, k: int | str) -> str:
+    """The last paragraph, which alone depends on alpha, the control and k."""
+    findings = story.main
+    sentences = [f"Pairs were called changed {_selection(findings)}."]
+    if findings.draws:
+        sentences.append(
+            f"In a separate test, a {findings.node_noun} was called a hub if the simultaneous "
+            f"{confidence(findings.alpha)} lower confidence bound on its number of changed pairs "
+            f"exceeded {k}."
+        )
+    if any(part.modules is not None or part.sets is not None for part in story.parts):
+        sentences.append(f"The other family-wise tests were at the level {findings.alpha:g} too.")
+    if len(story.parts) > 1:
+        sentences.append("Each test of each network had an error rate of its own.")
+    return " ".join(sentences)
 
 
 def references(story: Story, paragraphs: list[str]) -> list[str]:
@@ -102,18 +121,12 @@ def _tests(findings: Findings) -> Iterator[str]:
         yield f"Family-wise tests were calibrated by {findings.draws:,} {null}, with seed {attrs['seed']}."
         if "edge_weight" in findings.result and (findings.result["edge_weight"] != 1).any():
             yield "Pairs were weighted by their connection in the pooled samples, blind to the groups."
-    yield f"Pairs were called changed {_selection(findings)}."
-    if findings.draws:
-        yield (
-            f"In a separate test, a {node} was called a hub if the simultaneous {confidence(findings.alpha)} "
-            f"lower confidence bound on its number of changed {findings.edge_noun}s exceeded {findings.k}."
-        )
     if findings.modules is not None:
         yield (
             "In the pooled samples, standardized within each group, we found "
-            f"{counted(len(findings.modules), 'module')} as communities of the genes' nearest neighbours by "
-            "correlation (Blondel et al., 2008). Each was tested for any changed correlation among its "
-            "genes, family-wise over the modules."
+            f"{counted(len(findings.modules), 'module')} as communities of the {node}s' nearest neighbours "
+            "by correlation (Blondel et al., 2008). Each was tested for any changed correlation among its "
+            f"{node}s, family-wise over the modules."
         )
     if findings.sets is not None:
         sets = counted(int(findings.sets["p_fwer"].notna().sum()), f"{node} set")

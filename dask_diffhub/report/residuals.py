@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import xarray as xr
 
-MOST_SAMPLES = 2000
+from dask_diffhub.report.samples import Group
+
 _MOST_CONTROLS = 15
 _SCREENED = 20
 _BATCH = 128
@@ -15,47 +15,21 @@ _TINY = 1e-6
 
 @dataclass(frozen=True)
 class Residuals:
-    # For X and for Y: the two genes × samples.
+    # For each group: the two genes × samples.
     groups: list[np.ndarray]
     # Positions of the genes that were regressed out.
     controls: list[int]
 
-    @property
-    def correlations(self) -> list[float]:
-        return [float(a @ b / max(math.sqrt((a @ a) * (b @ b)), 1e-300)) for a, b in self.groups]
 
-
-def evenly(count: int, most: int) -> np.ndarray:
-    """Up to `most` positions, spread over all."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
-
-
-def partial_residuals(result: xr.Dataset, pairs: np.ndarray) -> list[Residuals]:
-    """`pairs` has a row of two gene positions for each edge. For plain correlations nothing is taken out."""
+def partial_residuals(groups: list[Group], pairs: np.ndarray) -> list[Residuals]:
+    """`pairs` has a row of two gene positions for each edge."""
     if not len(pairs):
         return []
-    in_y = result["sample_in_y"].values
-    members = [np.flatnonzero(in_y == side) for side in (False, True)]
-    members = [rows[evenly(len(rows), MOST_SAMPLES)] for rows in members]
-    both = result["expression"].variable[np.concatenate(members)].values
-    groups = [_Group(values) for values in np.split(both, [len(members[0])])]
-    if result.attrs["target"] == "correlation":
-        return [Residuals([own.unit[pair] * own.length[pair, None] for own in groups], []) for pair in pairs]
     neighbours = _most_correlated(groups, np.unique(pairs))
     return [_for_pair(groups, [a, b], np.union1d(neighbours[a], neighbours[b])) for a, b in pairs.tolist()]
 
 
-class _Group:
-    """Genes × samples, each gene centred and of length 1."""
-
-    def __init__(self, values: np.ndarray) -> None:
-        self.unit = np.array(values.T, order="C")
-        self.unit -= self.unit.mean(1, keepdims=True)
-        self.length = np.sqrt(np.einsum("ij,ij->i", self.unit, self.unit, dtype=float))
-        self.unit /= np.where(self.length > 0, self.length, 1)[:, None]
-
-
-def _most_correlated(groups: list[_Group], genes: np.ndarray) -> dict[int, np.ndarray]:
+def _most_correlated(groups: list[Group], genes: np.ndarray) -> dict[int, np.ndarray]:
     kept = min(_SCREENED + 1, len(groups[0].unit))
     found: dict[int, np.ndarray] = {}
     for batch in np.array_split(genes, math.ceil(len(genes) / _BATCH)):
@@ -64,7 +38,7 @@ def _most_correlated(groups: list[_Group], genes: np.ndarray) -> dict[int, np.nd
     return found
 
 
-def _for_pair(groups: list[_Group], pair: list[int], near: np.ndarray) -> Residuals:
+def _for_pair(groups: list[Group], pair: list[int], near: np.ndarray) -> Residuals:
     genes = np.append(pair, np.setdiff1d(near, pair))
     parts = [group.unit[genes].astype(float) for group in groups]
     grams = np.array([part @ part.T for part in parts])

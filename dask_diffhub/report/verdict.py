@@ -67,10 +67,16 @@ def _overall(story: Story) -> Iterator[str]:
     if len(story.parts) > 1:
         each = (f"{part.p_global:.2g} for {part.title.lower()}" for part in story.parts)
         evidence += f", from {' and '.join(each)}"
-    if story.p_global > story.main.alpha:
+    names_anything = any(part.names_anything for part in story.parts)
+    if story.p_global > story.main.alpha and names_anything:
+        yield (
+            f"The test of the whole networks shows no difference ({evidence}), but a narrower test below "
+            "does. That is weak evidence, since each test is another chance of a false finding."
+        )
+    elif story.p_global > story.main.alpha:
         yield f"No overall difference was found ({evidence})."
         yield "That does not show that the networks are the same."
-    elif any(part.names_anything for part in story.parts):
+    elif names_anything:
         yield f"The networks differ ({evidence})."
     else:
         yield f"The networks differ ({evidence}), by changes too small to name one by one."
@@ -89,13 +95,15 @@ def _modules(findings: Findings) -> Iterator[str]:
         return
     attrs, changed = findings.attrs, findings.changed_modules
     if not (tested := int(findings.modules["p_fwer"].notna().sum())):
-        yield "The genes form no module that could be tested."
+        yield f"The {findings.node_noun}s form no module that could be tested."
         return
-    modules = f"{counted(tested, 'module')} of co-expressed genes"
+    members = "co-expressed genes" if findings.node_noun == "gene" else f"correlated {findings.node_noun}s"
+    modules = f"{counted(tested, 'module')} of {members}"
     if changed.empty:
         yield f"No change was found in the {modules}."
         return
-    yield f"{len(changed):,} of {modules} changed ({error_rate('fwer', findings.alpha)}):"
+    which = f"The {modules}" if tested == 1 else f"{len(changed):,} of {modules}"
+    yield f"{which} changed ({error_rate('fwer', findings.alpha)}):"
     for module in changed.head(_NAMED_MODULES).to_dict("records"):
         like = f", most like {module['best_set']}" if module["shared_genes"] else ""
         yield (
@@ -106,7 +114,7 @@ def _modules(findings: Findings) -> Iterator[str]:
 
 def _genes(findings: Findings) -> Iterator[str]:
     if len(changed := findings.changed_genes):
-        genes, rate = counted(len(changed), "gene"), error_rate("fwer", findings.alpha)
+        genes, rate = counted(len(changed), findings.node_noun), error_rate("fwer", findings.alpha)
         yield f"The correlations of {genes} changed ({rate}): {listed(changed['node'])}."
 
 
@@ -136,13 +144,19 @@ def _which_are_direct(coexpression: Findings, direct: Findings) -> Iterator[str]
     yield line
 
 
-def listed_in(other: Findings, findings: Findings, rows: np.ndarray) -> np.ndarray:
-    """For these of the candidates of `findings`, whether `other` lists the same pair."""
+def same_pairs(other: Findings, findings: Findings, rows: np.ndarray) -> np.ndarray:
+    """For these of the candidates of `findings`, the same pairs' rows among those of `other`, or −1."""
     # The two analyses may have left out different genes.
     position, size = findings.nodes.get_indexer(other.nodes), len(findings.nodes)
-    a, b = (position[end[other.rows]] for end in other.ends)
+    a, b = (position[end] for end in other.ends)
+    shared = np.flatnonzero((a >= 0) & (b >= 0))
     own_a, own_b = (end[rows].astype(np.int64) for end in findings.ends)
-    return np.isin(own_a * size + own_b, (a * size + b)[(a >= 0) & (b >= 0)])
+    return np.append(shared, -1)[pd.Index((a * size + b)[shared]).get_indexer(own_a * size + own_b)]
+
+
+def listed_in(other: Findings, findings: Findings, rows: np.ndarray) -> np.ndarray:
+    """For these of the candidates of `findings`, whether `other` lists the same pair."""
+    return np.isin(same_pairs(other, findings, rows), other.rows)
 
 
 def _hubs(findings: Findings) -> Iterator[str]:

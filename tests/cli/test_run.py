@@ -131,7 +131,7 @@ def test_a_password_in_the_url_is_not_repeated(run):
 
 
 def test_a_small_run_imports_nothing_heavy(diffhub):
-    heavy = {"matplotlib", "plotly", "numba", "distributed", "anndata", "scipy.stats", "scipy.optimize"}
+    heavy = {"matplotlib", "numba", "distributed", "anndata", "scipy.stats", "scipy.optimize"}
     script = (
         "import sys; from dask_diffhub.cli.main import main; assert 'numpy' not in sys.modules;"
         "main('run data.csv --group group --out out'.split(), standalone_mode=False);"

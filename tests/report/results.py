@@ -89,14 +89,17 @@ def both_targets():
     return dh.compare(x, y, gene_sets=sets, draws=200, workers=1, progress=False)
 
 
-def genome_wide(genes=20_000, candidates=200_000, changed=3000, samples=700):
+def genome_wide(genes=20_000, candidates=100_000, changed=9000, samples=100):
     """Made-up tables at full size. It has no d × d arrays, so whatever reads one fails."""
     rng = np.random.default_rng(0)
     small = example().drop_dims(["node_a", "node_b", "node", "sample"])
     a = rng.integers(0, genes - 1, candidates)
     b = rng.integers(a + 1, genes)
     names = np.array([f"ENSG{number:011}.12" for number in range(genes)], object)
-    on_nodes = {name: ("node", rng.random(genes)) for name in ("p_node", "node_score", "variance_ratio")}
+    on_nodes = {
+        name: ("node", rng.random(genes))
+        for name in ("p_node", "node_score", "variance_ratio", "mean_x", "mean_y")
+    }
     rows = np.where(np.arange(candidates) < changed, 0, small.sizes["edge"] - 1)
     left_out = [{"kind": "gene", "name": f"ENSG{i:011}.3", "reason": "constant"} for i in range(40_000)]
     return (

@@ -1,149 +1,199 @@
+"""What the page says, and what a reader can do with it."""
+
+import io
+from xml.etree import ElementTree
+
 import numpy as np
+import pandas as pd
 import pytest
-from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
+from matplotlib.image import imread
+from selenium.webdriver import Keys
 
 import dask_diffhub as dh
-from dask_diffhub.comparison.answer import answer_of
-from dask_diffhub.report.page import page
-from dask_diffhub.report.residuals import partial_residuals
 from tests.report import results
-from tests.report.browser import start, until, visit
+
+DOWNLOAD = ".filters button"
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    with start() as browser:
-        yield browser
+def downloaded(reader, table):
+    content = reader.saved(f"#{table} {DOWNLOAD}", "modules.csv" if "modules" in table else f"{table}.csv")
+    return pd.read_csv(io.BytesIO(content))
 
 
-@pytest.fixture
-def show(chromium, tmp_path):
-    """Opens a result's report. It must log no error, which also shows that it asked for no other file."""
-
-    def opened(result):
-        path = tmp_path / "report.html"
-        path.write_text(page(answer_of(result)), "utf-8")
-        visit(chromium, path)
-        return chromium
-
-    yield opened
-    assert [entry for entry in chromium.get_log("browser") if entry["level"] == "SEVERE"] == []
+def assert_same_table(saved, expected, least_columns):
+    columns = saved.columns.intersection(expected.columns)
+    assert len(columns) >= least_columns
+    pd.testing.assert_frame_equal(saved[columns], expected[columns], check_dtype=False, rtol=2e-4, atol=2e-4)
 
 
-def find(browser, selector):
-    return browser.find_element("css selector", selector)
-
-
-def texts(browser, selector):
-    script = "return [...document.querySelectorAll(arguments[0])].map((each) => each.textContent)"
-    return browser.execute_script(script, selector)
-
-
-def pointing_at(browser, element):
-    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
-    return ActionChains(browser).move_to_element(element).pause(0.2).move_by_offset(1, 0).pause(0.2)
-
-
-def test_a_reader_explores_the_example(show):
-    result = results.example()
-    browser, edges = show(result), dh.edges(result)
-    assert "gene07 is a hub" in find(browser, "#verdict").text
-    assert texts(browser, "#hubs tr.hub td:first-child") == ["gene07"]
-    assert len(texts(browser, "#edges tbody tr:not(.unlisted)")) == len(edges)
-    assert f"at least {dh.graph_bounds(result)['bound'][0]} changed" in texts(browser, "#shape li")[0]
-    assert len(texts(browser, "#sets tbody tr")) == 4
-    assert find(browser, "#heat .hm image").size["width"] > 200
-    assert len(texts(browser, "#qq .point")) > 300
-
-    pointing_at(browser, find(browser, "#network .trace:last-child .point:last-of-type")).click().perform()
-    until(browser, "document.querySelector('#gene h3')?.textContent === 'gene07, a hub'")
-    find(browser, "#search").send_keys("GENE40")
-    assert texts(browser, "#gene h3") == ["gene40"]
-    find(browser, "#search").send_keys("x")
-    assert "No gene of that name" in find(browser, "#gene").text
-
-    handles = browser.find_elements("css selector", "#network .trace:nth-last-child(2) .point")
-    pointing_at(browser, handles[len(handles) * 2 // 5 + 1]).click().perform()
-    second = f"{edges['node_a'][1]} – {edges['node_b'][1]}"
-    until(browser, f"document.getElementById('pair').textContent.startsWith('{second}')")
-
-    last = len(edges) - 1
-    pointing_at(browser, find(browser, f"#edges tr[data-edge='{last}']")).click().perform()
-    assert find(browser, "#pair").text.startswith(f"{edges['node_a'][last]} – {edges['node_b'][last]}")
-    pair = result.indexes["node"].get_indexer(edges.loc[last, ["node_a", "node_b"]])
-    (expected,) = partial_residuals(result, pair[None])
-    drawn = browser.execute_script("return document.getElementById('residuals').data[2].y")
-    assert drawn == pytest.approx(expected.groups[1][1], abs=1e-3)
-
-
-def test_both_targets_share_a_page_and_are_explored_apart(show):
+@pytest.mark.parametrize(("alpha", "control", "k"), [(0.05, "fwer", 4), (0.1, "fdr", 1), (0.01, "none", 8)])
+def test_the_pages_numbers_are_the_tables(show, alpha, control, k):
     comparison = results.both_targets()
-    browser, modules = show(comparison), dh.modules(comparison.coexpression)
-    assert texts(browser, "hgroup h2") == ["Co-expression", "Direct edges"]
-    assert texts(browser, "#co-modules td:first-child") == modules["module"].tolist()
-    last = modules.iloc[-1]
-    pointing_at(browser, find(browser, "#co-modules tbody tr:last-child")).click().perform()
-    until(browser, f"document.getElementById('co-module-name').textContent.startsWith('{last['module']}:')")
-    drawn = np.array(browser.execute_script("return document.getElementById('co-module').data[1].z"))
-    assert drawn[np.triu_indices(last["size"], 1)].mean() == pytest.approx(last["r_y"], abs=0.005)
+    reader = show(comparison)
+    reader.ask(alpha, control, k)
+    direct = dh.edges(comparison.direct, alpha, control)
+    for prefix, result in (("co-", comparison.coexpression), ("", comparison.direct)):
+        edges, hubs = dh.edges(result, alpha, control), dh.hubs(result, alpha)
+        saved = downloaded(reader, f"{prefix}edges")
+        assert_same_table(saved, edges, 13)
+        assert_same_table(downloaded(reader, f"{prefix}hubs"), hubs, 8)
 
+        cells = np.reshape(reader.texts(f"#{prefix}edges td"), (min(len(edges), 15), -1))
+        shown = pd.DataFrame(cells, columns=reader.texts(f"#{prefix}edges th"))
+        for heading, column in {"Δ": "delta", "z": "z", "p": "p_value", "q": "q_value"}.items():
+            np.testing.assert_allclose(shown[heading].astype(float), edges[column].head(15), rtol=0.05)
+        sentence = reader.texts(f"#{prefix}part [data-says=list]")[0]
+        assert sentence.startswith(f"{len(edges)} ")
+        assert all(f"{count} {kind}" in sentence for kind, count in edges["change"].value_counts().items())
+
+        drawn = {text.split(":")[0] for text in reader.texts(f"#{prefix}network .listed title")}
+        assert drawn == set((edges["node_a"] + " – " + edges["node_b"]).head(100))
+        named = dh.hub_test(result, k, alpha).hubs
+        assert reader.texts(f"#{prefix}hubs .found td:first-child") == named[:15]
+        in_network = set(reader.texts(f"#{prefix}network [data-gene] title"))
+        assert set(reader.texts(f"#{prefix}network .hub title")) == set(named) & in_network
+        if prefix:
+            both = edges.merge(direct, on=["node_a", "node_b"])
+            assert (saved["direct"] == "shown").sum() == len(both) > 0
+            assert f"{len(edges)} pairs" in reader.texts(".tile .value")
+
+    modules = dh.modules(comparison.coexpression)
+    changed = modules["module"][modules["p_fwer"] <= alpha].tolist()
+    assert reader.texts("#co-modules .found td:first-child") == changed
+    assert_same_table(downloaded(reader, "co-modules"), modules.drop(columns=["genes", "leading_genes"]), 8)
+    assert_same_table(downloaded(reader, "sets"), dh.set_test(comparison.direct), 5)
+    assert f"{alpha:g}" in reader.text("[data-says=decisions]")
+    assert f"exceeded {k}." in reader.text("#methods")
+    assert ("Benjamini" in reader.text("#references")) == (control == "fdr")
+    assert reader.find(".stale").is_displayed() == (alpha != 0.05)
+
+
+def test_tables_are_filtered_and_sorted_and_the_methods_copied(show):
+    result = results.example()
+    reader, edges = show(result), dh.edges(result)
+    assert "gene07 is a hub" in reader.text("#verdict")
+    assert f"at least {dh.graph_bounds(result)['bound'][0]} changed" in reader.texts("#shape li")[0]
+    for descending in (False, True):
+        reader.click("#edges th:nth-child(8) button")
+        z = [float(text) for text in reader.texts("#edges td:nth-child(8)")]
+        assert z == sorted(edges["z"].round(2), reverse=descending)
+    reader.choose("#edges select", "weaker")
+    assert reader.texts("#edges td:nth-child(3)") == ["weaker"] * (edges["change"] == "weaker").sum()
+    reader.choose("#edges select", "")
+    reader.type("#edges input", "E11, e02")
+    wanted = edges[edges[["node_a", "node_b"]].isin(["gene11", "gene02"]).any(axis=1)]
+    assert sorted(downloaded(reader, "edges")["node_a"]) == sorted(wanted["node_a"]) != []
+
+    reader.devtools(
+        "Browser.grantPermissions", {"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]}
+    )
+    reader.click("#copy")
+    copied = reader.run("return navigator.clipboard.readText()")
+    assert copied.startswith("We compared the networks of 40 genes")
+    assert "Romano JP" in copied
+
+
+def test_a_pair_and_a_module_are_pictured_with_the_tests_numbers(show):
+    comparison = results.both_targets()
+    reader = show(comparison)
     for prefix, result, stem in (("co-", comparison.coexpression, "r"), ("", comparison.direct, "pcor")):
-        edge = dh.edges(result).iloc[0]
-        titles = [text.replace("−", "-") for text in texts(browser, f"#{prefix}residuals .annotation-text")]
-        assert [title.split("= ")[1] for title in titles] == [
-            f"{edge[f'{stem}_{side}']:.2f}" for side in "xy"
-        ]
-        assert f"Δ = {edge['delta']:.3g} " in find(browser, f"#{prefix}tested").text.replace("−", "-")
-    panel = browser.execute_script("return document.getElementById('co-residuals').data[2]")
-    r_y = dh.edges(comparison.coexpression)["r_y"][0]
-    assert np.corrcoef(panel["x"], panel["y"])[0, 1] == pytest.approx(r_y, abs=0.005)
+        edge = dh.edges(result).head(3).iloc[-1]
+        reader.click(f"#{prefix}edges tbody tr:nth-child({edge.name + 1})")
+        assert reader.text(f"#{prefix}pair text").startswith(f"{edge['node_a']} – {edge['node_b']}")
+        estimates = [edge[f"{stem}_{side}"] for side in "xy"]
+        titles = reader.texts(f"#{prefix}pair .title")
+        assert [title.split("= ")[1] for title in titles] == [f"{value:.2f}" for value in estimates]
+        assert f"Δ = {edge['delta']:#.3g} (95% interval {edge['lower']:#.3g}" in reader.text(f"#{prefix}pair")
+        script = """return [...document.querySelectorAll(arguments[0])].map((panel) =>
+          [...panel.children].map((dot) => [dot.cx.baseVal.value, -dot.cy.baseVal.value]))"""
+        drawn = [np.corrcoef(np.transpose(own))[0, 1] for own in reader.run(script, f"#{prefix}pair .points")]
+        assert drawn == pytest.approx(estimates, abs=0.005 if prefix else 0.1)
 
-    find(browser, "#co-search").send_keys("g39")
-    assert (len(texts(browser, "#co-gene h3")), texts(browser, "#gene h3")) == (1, [])
+    module = dh.modules(comparison.coexpression).iloc[-1]
+    reader.click("#co-modules tbody tr:last-child")
+    cells = [float(text.split("= ")[1]) for text in reader.texts("#co-module rect title")]
+    in_y = np.reshape(cells, (2, module["size"], -1))[1]
+    assert in_y[np.triu_indices(len(in_y), 1)].mean() == pytest.approx(module["r_y"], abs=0.005)
+    assert set(reader.texts("#co-groups [data-gene] title")) == set(module["genes"])
 
 
 def test_search_says_what_was_tested_and_why_a_gene_is_absent(show):
     table = results.star_table().assign(flat=1.0)
     with pytest.warns(dh.InputWarning):
         result = results.infer(dh.read(table, group="group"), edges=[("g0", "g1"), ("g7", "g8")])
-    browser = show(result)
-    for gene, words in {
-        "g1": "1 of its 1 tested pair is in the list",
-        "g7": "None of its 1 tested pair is in the list",
+    reader = show(result)
+    for typed, words in {
+        "G1": "1 of its 1 tested pair is in the list",
+        "7": "None of its 1 tested pair is in the list",
         "g9": "None of its pairs was tested",
-        "flat": "It was left out: constant",
+        "lat": "flat was left out: constant",
+        "g77": "No gene of that name",
     }.items():
-        browser.execute_script("parts[0].search(arguments[0])", gene)
-        assert words in find(browser, "#gene").text
+        reader.type("#search", typed)
+        assert words in reader.text("#gene")
+    assert reader.texts("#hubs td:nth-child(4)").count("not tested") == 6
 
 
-def test_tables_sort_and_the_network_pans_and_zooms(show):
-    browser = show(results.example())
-    for descending in (False, True):
-        pointing_at(browser, find(browser, "#edges th:nth-child(8) button")).click().perform()
-        z = [float(text.replace("−", "-")) for text in texts(browser, "#edges td:nth-child(8)")]
-        assert z == sorted(z, reverse=descending)
+def test_a_gene_is_shown_with_its_leads_its_expression_and_its_network(show):
+    result = results.example()
+    reader = show(result)
+    reader.type("#search", "ne4")
+    assert reader.texts("#gene h3") == ["gene40"]
+    everything = dh.edges(result, 1, "none")
+    nearest = everything[everything["node_b"] == "gene40"]["node_a"].head(5).tolist()
+    assert [text[:6] for text in reader.texts("#gene button")] == nearest
+    assert set(reader.texts("#network [data-gene] title")) == {"gene40", *nearest}
+    assert [text.split(":")[0] for text in reader.texts("#gene svg text")[:2]] == ["control", "treated"]
 
-    network, view = find(browser, "#network"), "document.getElementById('network').layout.xaxis.range"
-    left, right = until(browser, view)
-    pointing_at(browser, network).click_and_hold().move_by_offset(50, 0).release().perform()
-    until(browser, f"{view}[0] < {left} - 0.1")
-    ActionChains(browser).key_down(Keys.CONTROL).perform()
-    ActionChains(browser).scroll_from_origin(ScrollOrigin.from_element(network), 0, -100).perform()
-    ActionChains(browser).key_up(Keys.CONTROL).perform()
-    until(browser, f"{view}[1] - {view}[0] < {0.99 * (right - left)}")
-    assert len(texts(browser, "#network .modebar-btn")) == 4
+
+def test_a_gene_is_dragged_in_every_panel_and_a_saved_picture_has_no_selection(show):
+    reader = show(results.example())
+    script = "return [...document.querySelectorAll('.hub circle')].map((dot) => dot.cx.baseVal.value)"
+    before = reader.run(script)
+    reader.point_at("#network .hub").click_and_hold().move_by_offset(40, 0).release().perform()
+    after = reader.run(script)
+    assert after[0] == pytest.approx(before[0] + 40, abs=1)
+    assert after[1] == after[2] > before[1]
+
+    unselected = reader.saved("#groups + .tools button", "groups.svg")
+    reader.click("#network [data-gene]:not(.hub)")
+    assert reader.texts("#gene h3")
+    assert reader.texts("#groups [opacity='0.15']")
+    assert reader.saved("#groups + .tools button", "groups.svg") == unselected
+    words = {"".join(own.itertext()) for own in ElementTree.fromstring(unselected).iterfind(".//{*}text")}
+    assert words > {"control", "treated", "gene07", "ρ = 0.3", "hub: over 4 changes"}
+    picture = imread(io.BytesIO(reader.saved("#network + .tools button:last-child", "network.png")))
+    assert picture.shape[1] > 2000
+    assert picture.std() > 0.01
+
+
+def test_the_keyboards_focus_stays_with_the_reader(show):
+    reader = show(results.example())
+    focus = """const own = document.activeElement, box = own.getBoundingClientRect();
+      return [own.id || own.tagName, box.bottom > 0 && box.top < innerHeight]"""
+    for selector, expected in {
+        "#edges tbody tr:nth-child(5)": "TR",
+        "#edges th button": "BUTTON",
+        "#hubs .below button": "TR",
+        "#gene button": "gene",
+        "#gene h4 + button": "pair",
+        "#hubs tbody tr": "gene",
+    }.items():
+        reader.find(selector).send_keys(Keys.ENTER)
+        assert reader.run(focus) == [expected, True], selector
 
 
 def test_markup_in_names_stays_text(show):
-    browser = show(results.awkward())
-    find(browser, "#search").send_keys("window.ran = 1</")
-    assert texts(browser, "#gene h3") == [f"{results.AWKWARD[0]}, a hub"]
-    assert set(texts(browser, "#hubs td:first-child")) == set(results.AWKWARD)
-    assert {name[:17] for name in results.AWKWARD} == {text[:17] for text in texts(browser, "#heat .ytick")}
-    assert browser.execute_script("return window.ran") is None
-    assert texts(browser, "main img, main svg a, h1 b") == []
+    reader = show(results.awkward())
+    reader.type("#search", "window.ran = 1</")
+    assert reader.texts("#gene h3") == [f"{results.AWKWARD[0]}, a hub"]
+    assert set(reader.texts("#hubs td:first-child")) == set(results.AWKWARD)
+    assert reader.run("return window.ran") is None
+    assert reader.texts("main img, main svg a, h1 b") == []
+    ElementTree.fromstring(reader.saved("#network + .tools button", "network.svg"))
+    table = reader.saved(f"#hubs {DOWNLOAD}", "hubs.csv").decode()
+    assert table.startswith("\ufeffnode,")
+    assert "\n'=SUM(A1:A9)," in table
 
 
 @pytest.mark.parametrize(
@@ -151,73 +201,26 @@ def test_markup_in_names_stays_text(show):
     [
         (results.unchanged, "The strongest leads"),
         (results.binary, "higher in Y"),
-        (
-            lambda: results.infer(*(group[:, :2] for group in results.star()), draws=0),
-            "Hubs need random draws",
-        ),
+        (lambda: results.infer(*(own[:, :2] for own in results.star()), draws=0), "Hubs need random draws"),
     ],
 )
 def test_other_kinds_of_result(show, result, words):
-    browser = show(result())
-    assert words in find(browser, "main").text
-    assert len(texts(browser, "#residuals .point")) >= 120
+    reader = show(result())
+    assert words in reader.text("main")
+    assert len(reader.texts("#pair .points circle")) >= 120
 
 
 def test_a_result_without_any_estimate(show):
-    result = results.unchanged().isel(edge=[]).assign_attrs(not_estimable={"no variance": 45})
-    assert "nothing was tested" in find(show(result), "#verdict").text
+    reader = show(results.unchanged().isel(edge=[]).assign_attrs(not_estimable={"no variance": 45}))
+    assert "nothing was tested" in reader.text("#verdict")
+    assert reader.texts(".tile .value")[0] == "Only 0%"
 
 
 def test_twenty_thousand_genes_fit_in_ten_megabytes(show, tmp_path):
-    direct = results.genome_wide()
-    modules = {"module": [f"M{number}" for number in range(1, 401)]}
-    coexpression = (
-        direct.rename(edge_pcor_x="edge_r_x", edge_pcor_y="edge_r_y")
-        .assign_attrs(target="correlation", group_column="r")
-        .assign_coords(modules)
-        .assign(node_module=("node", np.arange(20_000) % 401))
-        .assign(
-            {
-                f"module_{name}": ("module", np.ones(400, int))
-                for name in ("p_value", "p_fwer", "best_set", "shared_genes")
-            }
-        )
-    )
-    browser = show(dh.Comparison(direct, coexpression))
+    reader = show(results.genome_wide())
     assert (tmp_path / "report.html").stat().st_size < 10e6
-    assert "3,000 edges changed" in find(browser, "#verdict").text
-    assert 10 < sum(map(bool, texts(browser, "#network .textpoint"))) <= 40
-    assert browser.execute_script("parts[1].search('ENSG00000019999'); return parts[1].chosen.gene") == 19_999
-
-
-def test_a_reader_who_asks_for_less_motion_gets_no_gliding(show):
-    browser = show(results.example())
-    jump = (
-        "scrollTo(0, 0); parts[0].chooseEdge(1);"
-        + "return document.getElementById('close-up').getBoundingClientRect().top < innerHeight"
-    )
-    assert browser.execute_script(jump)
-
-
-OVERLAPS = """
-const boxes = [...document.querySelectorAll(arguments[0])].filter((each) => each.textContent)
-  .map((each) => each.getBoundingClientRect());
-// A line of text is taller than its letters.
-const overlap = (a, b) =>
-  a.left < b.right && b.left < a.right && a.top + 3 < b.bottom && b.top + 3 < a.bottom;
-return [boxes.length, boxes.filter((a) => boxes.some((b) => a !== b && overlap(a, b))).length];
-"""
-
-
-def test_labels_do_not_overlap_on_a_phone(show, chromium):
-    phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
-    chromium.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
-    try:
-        browser = show(results.genome_wide(genes=50, candidates=1000, changed=25))
-        for labels in ("#heat .ytick text", "#network .textpoint text", "#residuals :is(.xtitle, .x2title)"):
-            count, overlapping = browser.execute_script(OVERLAPS, labels)
-            assert count >= 2
-            assert overlapping == 0, labels
-        assert browser.execute_script("return document.documentElement.scrollWidth") == 390
-    finally:
-        chromium.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert "9,000 edges changed" in reader.text("#verdict")
+    assert "of the 9,000, the strongest among them" in reader.text("#edges .below")
+    reader.type("#search", "019999.1")
+    assert reader.texts("#gene h3") == ["ENSG00000019999.12"]
+    assert reader.texts("#gene button")

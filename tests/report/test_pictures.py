@@ -13,13 +13,14 @@ from scipy.spatial.distance import pdist
 
 import dask_diffhub as dh
 from dask_diffhub.report import candidates
+from dask_diffhub.report.figures.layout import layout
 from dask_diffhub.report.findings import Findings
-from dask_diffhub.report.layout import layout
 from dask_diffhub.report.network import graphml
 from dask_diffhub.report.residuals import partial_residuals
+from dask_diffhub.report.samples import groups_of
 from tests.report import results
 
-KINDS = ["network", "hubs", "edges", "heatmap", "qq", "residuals"]
+KINDS = ["network", "groups", "expression", "hubs", "edges", "heatmap", "qq", "residuals"]
 
 
 @pytest.fixture(autouse=True)
@@ -58,10 +59,10 @@ def test_residuals_take_out_a_common_cause():
     x, y = results.star()
     result = results.infer(x, y, draws=0)
     assert np.corrcoef(y[:, 1], y[:, 2])[0, 1] > 0.2
-    through_hub, direct = partial_residuals(result, np.array([[1, 2], [0, 1]]))
+    through_hub, direct = partial_residuals(groups_of([findings(result)]), np.array([[1, 2], [0, 1]]))
     assert through_hub.controls[0] == 0
-    assert np.abs(through_hub.correlations).max() < 0.15
-    np.testing.assert_allclose(direct.correlations, [0, 0.35], atol=0.15)
+    assert np.abs([np.corrcoef(own)[0, 1] for own in through_hub.groups]).max() < 0.15
+    np.testing.assert_allclose([np.corrcoef(own)[0, 1] for own in direct.groups], [0, 0.35], atol=0.15)
     design = np.column_stack([np.ones(len(y)), y[:, through_hub.controls]])
     expected = y[:, 1] - design @ np.linalg.lstsq(design, y[:, 1])[0]
     np.testing.assert_allclose(through_hub.groups[1][0], expected, atol=0.01)
@@ -98,6 +99,23 @@ def test_figures_of_correlations_show_the_tables_numbers():
         dh.plot(result, "module", module="M99")
 
 
+def test_both_groups_are_drawn_on_one_layout_with_the_direct_changes_marked():
+    comparison = results.both_targets()
+    edges, direct = (dh.edges(own) for own in (comparison.coexpression, comparison.direct))
+    gene = edges.merge(direct, on=["node_a", "node_b"])["node_a"][0]
+    own = edges[(edges[["node_a", "node_b"]] == gene).any(axis=1)]
+    figure = dh.plot(comparison, "groups", gene=gene)
+    in_x, in_y = (ax.collections[0] for ax in figure.axes)
+    np.testing.assert_array_equal(in_x.get_segments(), in_y.get_segments())
+    grew = np.greater(in_y.get_linewidths(), in_x.get_linewidths())[: len(own)]
+    assert grew.tolist() == (own["r_y"].abs() > own["r_x"].abs()).tolist()
+    assert [ax.get_title() for ax in figure.axes] == ["X", "Y"]
+    assert "shown to be direct" in [text.get_text() for text in figure.legends[0].texts]
+    module = dh.modules(comparison.coexpression).iloc[0]
+    labels = dh.plot(comparison, "groups", module=module["module"]).axes[0].texts
+    assert [text.get_text() for text in labels] == module["genes"]
+
+
 def test_figures_show_the_findings_in_given_axes():
     result = results.example()
     figure, (left, right) = pyplot.subplots(1, 2)
@@ -116,6 +134,8 @@ def test_figures_show_the_findings_in_given_axes():
         ({"kind": "residuals", "pair": ("gene07", "gene7")}, "no gene gene7. Close: gene"),
         ({"kind": "residuals", "pair": "gene07"}, "two different genes"),
         ({"pair": ("gene07", "gene02")}, "pair is for"),
+        ({"kind": "groups", "gene": "gene7"}, "gene: the result has no gene gene7"),
+        ({"kind": "qq", "gene": "gene07"}, "gene is for kind='network' or"),
         ({"alpha": 5}, "alpha"),
     ],
 )

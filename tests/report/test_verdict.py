@@ -4,7 +4,8 @@ import pytest
 
 import dask_diffhub as dh
 from dask_diffhub.comparison.answer import answer_of
-from dask_diffhub.report.methods import methods, references
+from dask_diffhub.report.methods import decisions, methods, references
+from dask_diffhub.report.nouns import node_noun, reworded
 from dask_diffhub.report.wording import left_out
 from tests.report import results
 
@@ -83,7 +84,7 @@ def methods_text(result, **question):
 
 def test_methods_state_and_cite_what_was_used():
     story = answer_of(results.example(), alpha=0.1, k=6, control="fdr")
-    paragraphs, attrs = methods(story), story.main.attrs
+    paragraphs, attrs = [*methods(story), decisions(story, 6)], story.main.attrs
     facts = (
         "counts per million",
         "rate of 0.1",
@@ -118,6 +119,35 @@ def test_binary_data_are_not_called_genes():
     text = methods_text(results.binary()) + dh.verdict(results.binary())
     assert "networks of 7 variables" in text
     assert "gene" not in text
+
+
+@pytest.mark.parametrize(
+    ("names", "noun"),
+    [
+        ("TP53 EGFR HLA-DRB1 KIT C1orf112", "gene"),
+        ("Actb Gapdh Trp53 mt-Co1 2810417H13Rik", "gene"),
+        ("ENSG00000141510.11 1007_s_at ILMN_1343291 7157", "gene"),
+        ("Obama Clinton Akaka Kerry", "variable"),
+        ("Precentral_L Precentral_R Frontal_Sup_L", "variable"),
+        ("praf pmek plcg PIP2 p44/42", "variable"),
+        ("Q1 Q2 Q3 OTU17", "variable"),
+    ],
+)
+def test_only_what_is_named_like_genes_is_called_genes(names, noun):
+    assert node_noun(np.array(names.split()), "gene") == noun
+
+
+def test_the_verdict_on_other_variables_does_not_speak_of_genes():
+    table = results.star_table([f"region {letter}" for letter in "abcdefghij"], n=200)
+    text = str(dh.compare(dh.read(table, group="group"), draws=100, workers=1))
+    assert "on 10 variables" in text
+    assert "gene" not in text
+    assert reworded("1 gene of genes.csv (--genes).", "variable") == "1 variable of genes.csv (--genes)."
+
+
+def test_a_finding_without_an_overall_difference_is_called_weak():
+    result = results.example().assign(p_global=0.3)
+    assert "but a narrower test below does" in dh.verdict(result)
 
 
 def test_both_targets_make_one_story_from_wide_to_narrow():

@@ -26,6 +26,15 @@ def layout(shown: pd.DataFrame) -> pd.DataFrame:
     return places.assign(label_above=np.array(rise) < 0.05)
 
 
+def on_circle(genes: np.ndarray, centre: int | None = None) -> pd.DataFrame:
+    """As `layout` gives them."""
+    angles = np.linspace(0, 2 * np.pi, len(genes), endpoint=False)
+    places = pd.DataFrame({"x": np.sin(angles), "y": np.cos(angles)}, genes)
+    if centre is not None:
+        places.loc[centre] = 0.0
+    return places.assign(label_above=places["y"] >= 0)
+
+
 def _spread(component: nx.Graph) -> np.ndarray:
     """The places of a component's genes, in the order of their positions, with its long side across."""
     if len(component) == 2:
