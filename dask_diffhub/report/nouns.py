@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 # Symbols such as TP53, Actb, HLA-DRB1 and "TP53 (7157)".
-_SYMBOL = re.compile(r"(mt-)?[A-Z][A-Za-z\d]{1,14}([-.][A-Za-z\d]+)*( \(\d+\))?")
+_SYMBOL = re.compile(r"(mt-)?[A-Z][A-Za-zα-ω\d]{1,14}([-.][A-Za-zα-ω\d]+)*( \(\d+\))?")
 # Ensembl, RefSeq, FlyBase and WormBase ids, array probes, and plain numbering such as 7157 or gene07.
 _IDENTIFIER = re.compile(
     r"(ENS[A-Z]*[GT]\d|[NX][MR]_\d|FBgn|WBGene|ILMN_|A_\d+_P|\d+\w*Rik).*|.*_at|.*\|\d+|(?i:g|gene)?[_ ]?\d+"
