@@ -20,6 +20,7 @@ _HOMES = {
     "clime": "analysis.clime",
     "compare": "comparison.compare",
     "connect": "compute.clusters",
+    "contrasts": "inference.contrasts",
     "edges": "inference.edges",
     "global_test": "inference.nodes",
     "graph_bounds": "inference.graph",
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from dask_diffhub.data.read import read
     from dask_diffhub.estimators.base import Estimator
     from dask_diffhub.estimators.groupwise import GroupwiseEstimator
+    from dask_diffhub.inference.contrasts import contrasts
     from dask_diffhub.inference.edges import edges
     from dask_diffhub.inference.graph import graph_bounds
     from dask_diffhub.inference.modules import modules
@@ -93,6 +95,7 @@ __all__ = [
     "clime",
     "compare",
     "connect",
+    "contrasts",
     "edges",
     "global_test",
     "graph_bounds",

@@ -1,6 +1,6 @@
 """A group of samples, labelled, as estimators get it, and how groups are put side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,17 +16,23 @@ class Group:
     Attributes
     ----------
     label : str
-        "x" or "y".
+        "x" or "y": the side of Δ that it is on.
     values : ndarray
         Samples × genes, all finite. Gaussian data is centred, and scaled up so that its second moments
         are unbiased. Binary data is coded ±1.
     lost_freedom : int
         The degrees of freedom, in samples, that the group's mean and covariates took.
+    magnitude : float
+        The size of its weight in Δ, which is 1 unless a contrast says otherwise.
+    position : int
+        Its place among the levels of the contrast.
     """
 
     label: str
     values: np.ndarray
     lost_freedom: int = 1
+    magnitude: float = 1
+    position: int = 0
 
     @property
     def sign(self) -> int:
@@ -34,9 +40,26 @@ class Group:
         return SIGNS[self.label]
 
     @property
+    def weight(self) -> float:
+        """The factor with which this group enters Δ."""
+        return self.sign * self.magnitude
+
+    @property
     def n(self) -> int:
         """The number of samples."""
         return len(self.values)
+
+
+def split_like(rows: np.ndarray, groups: Sequence[Sized]) -> list[np.ndarray]:
+    """Cuts a table that has the groups' samples one after the other."""
+    return np.split(rows, np.cumsum([len(group) for group in groups])[:-1])
+
+
+def of_side(weights: Sequence[float], values: Sequence[np.ndarray], label: str) -> np.ndarray:
+    """The weighted mean of a quantity over the groups on the side "x" or "y" of a contrast."""
+    own = [(w, value) for w, value in zip(weights, values, strict=True) if w * SIGNS[label] > 0]
+    total = sum(weight for weight, _ in own)
+    return own[0][1] if len(own) == 1 else np.sum([weight / total * value for weight, value in own], axis=0)
 
 
 def robust_centre(values: np.ndarray) -> np.ndarray:
@@ -48,21 +71,22 @@ def robust_centre(values: np.ndarray) -> np.ndarray:
 def scales(
     groups: Sequence[np.ndarray], plain_ratio: float = 1, light_kurtosis: float = 0
 ) -> list[np.ndarray]:
-    """Each gene's unit in each of two centred groups: its pooled standard deviation, or the group's own.
+    """Each gene's unit in each centred group: its pooled standard deviation, or the group's own.
 
     The pooled one is blind to the labels, which keeps relabelling exact. A group's own would shrink an
-    outlier more if it fell in the smaller group. So that is taken only where the two plainly differ, by more
-    than `plain_ratio` and beyond chance, or where the gene's kurtosis is under `light_kurtosis` in both.
+    outlier more if it fell in the smaller group. So that is taken only where the groups plainly differ, by
+    more than `plain_ratio` and beyond chance, or where the gene's kurtosis is under `light_kurtosis` in all.
     """
     variances, kurtoses = [], []
     for values in groups:
         squares = values**2
         variances.append(squares.mean(0))
         kurtoses.append(np.einsum("ij,ij->j", *[squares / variances[-1]] * 2) / len(values))
-    # A group may lack outliers by chance, so the heavier tails of the two count for both.
-    kurtosis, sizes = np.maximum(*kurtoses), np.array([len(values) for values in groups])
-    noise = np.sqrt(np.maximum(kurtosis - 1, 2) * (1 / sizes).sum())
-    plain = np.abs(np.log(variances[0] / variances[1])) > np.maximum(2 * np.log(plain_ratio), 4 * noise)
+    # A group may lack outliers by chance, so the heaviest tails count for all.
+    kurtosis, sizes = np.max(kurtoses, axis=0), np.array([len(values) for values in groups])
+    extremes = 1 / sizes[np.argmax(variances, axis=0)] + 1 / sizes[np.argmin(variances, axis=0)]
+    noise = np.sqrt(np.maximum(kurtosis - 1, 2) * extremes)
+    plain = np.ptp(np.log(variances), axis=0) > np.maximum(2 * np.log(plain_ratio), 4 * noise)
     pooled = np.average(variances, axis=0, weights=sizes)
     return [np.sqrt(np.where(plain | (kurtosis < light_kurtosis), own, pooled)) for own in variances]
 

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from dask_diffhub.errors import InputError
+from dask_diffhub.weighting import KINDS, Request, as_requests
 
 if TYPE_CHECKING:
     from dask_diffhub.estimators.base import Estimator
@@ -61,6 +62,8 @@ class Settings:
     # Those of the covariates for which the user has said how they enter.
     categorical: tuple[str, ...] = ()
     continuous: tuple[str, ...] = ()
+    contrast: tuple[Request, ...] = KINDS[:1]
+    within_blocks: bool | None = None
     # The object that was given as `method`, whose name `method` then holds.
     estimator: "Estimator | None" = None
 
@@ -81,6 +84,8 @@ class Settings:
             require_count("repeats", self.repeats, 1, MOST_REPEATS)
         if self.blocks is not None and not isinstance(self.blocks, str):
             require_count("blocks (an annotation's name, or a block length)", self.blocks, 1)
+        if self.within_blocks not in (None, True, False):
+            raise InputError(f"within_blocks must be True, False or None; got {self.within_blocks!r}.")
         _require_penalty("lam", self.lam)
         _require_penalty("lam_v", self.lam_v)
 
@@ -116,6 +121,7 @@ def settings_from(
         for name, v in options.items()
     }
     options["covariates"] = tuple(names)
+    options["contrast"] = as_requests(options.get("contrast"))
     if method == CORRELATION_METHOD or (target == "correlation" and method in (None, METHODS["gaussian"][0])):
         return Settings(family, CORRELATION_METHOD, target or "correlation", **options)
     if method is None or isinstance(method, str):

@@ -9,6 +9,7 @@ from dask_diffhub.analysis.pipeline import Analysis, Conclusions
 from dask_diffhub.analysis.scope import Scope
 from dask_diffhub.analysis.variables import PAIR, to_dataset
 from dask_diffhub.inference.conclusions import STATISTICS
+from dask_diffhub.preprocessing.prepared import QUANTILES
 
 
 def assemble(analysis: Analysis, conclusions: Conclusions) -> xr.Dataset:
@@ -48,12 +49,17 @@ def _best_sets(modules: csr_array, sets: csr_array | None) -> tuple[np.ndarray, 
 def _descriptive(analysis: Analysis) -> dict[str, np.ndarray]:
     """What reports show beside the tests, so that they need nothing but the result."""
     prepared, scope = analysis.prepared, analysis.scope
+    # X's groups come first, and those of a side in the order of the levels.
+    groups = sorted(prepared.groups, key=lambda group: (group.sign, group.position))
+    sizes, by_level = [group.n for group in groups], np.argsort([group.position for group in prepared.groups])
     values = {
         "variance_ratio": prepared.variance_ratio,
-        "mean_x": prepared.means[0],
-        "mean_y": prepared.means[1],
-        "sample_in_y": np.repeat([False, True], [prepared.x.n, prepared.y.n]),
-        "expression": np.vstack([prepared.x.values, prepared.y.values], dtype=np.float32),
+        "mean_x": prepared.means_of("x"),
+        "mean_y": prepared.means_of("y"),
+        "node_quantiles": np.array([prepared.descriptions[place].quantiles for place in by_level]),
+        "sample_in_y": np.repeat([group.sign > 0 for group in groups], sizes),
+        "sample_level": np.repeat([group.position for group in groups], sizes),
+        "expression": np.vstack([group.values for group in groups], dtype=np.float32),
     }
     if scope.sets is not None:
         values["set_genes"] = np.bincount(scope.sets.indices, minlength=len(scope.set_names))
@@ -64,6 +70,7 @@ def _coordinates(analysis: Analysis) -> dict[str, np.ndarray]:
     nodes = analysis.prepared.nodes
     labels = nodes.to_numpy(None if nodes.dtype.kind in "iu" else object)
     coords = dict.fromkeys((*PAIR, "node"), labels)
+    coords["quantile"] = np.array(QUANTILES)
     if analysis.settings.draws:
         coords["statistic"] = np.array(STATISTICS, object)
     if analysis.scope.sets is not None:

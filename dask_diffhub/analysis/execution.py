@@ -1,6 +1,7 @@
 """Runs the graph of an analysis, into memory or into a store."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ from dask_diffhub.analysis import provenance
 from dask_diffhub.analysis.assembly import assemble
 from dask_diffhub.analysis.pipeline import Analysis, build
 from dask_diffhub.analysis.plan import Plan
-from dask_diffhub.analysis.result import ResultStore, matrix_layouts, open_result
+from dask_diffhub.analysis.result import ResultStore, holding_contrasts, matrix_layouts, open_result
 from dask_diffhub.analysis.variables import PAIR, described
 from dask_diffhub.compute import resources
 from dask_diffhub.compute.checkpoints import WORK, Checkpoints
@@ -20,6 +21,7 @@ from dask_diffhub.compute.locations import Location
 from dask_diffhub.compute.scheduler import Scheduler
 from dask_diffhub.compute.tasks import ImmediateTasks, Tasks
 from dask_diffhub.errors import InputError
+from dask_diffhub.inference.contrasts import combined, joint_fingerprint
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,22 @@ class Job:
         return f"Testing {self.analysis.target.network}" if self.progress else None
 
 
+def result_of(jobs: Sequence[Job], store: str | os.PathLike[str] | None) -> xr.Dataset:
+    """The result of one job, or of those of several contrasts, whose stores lie inside `store`."""
+    if store is None or len(jobs) == 1:
+        return combined([job.result() for job in jobs])
+    location, fingerprint = Location(store), joint_fingerprint(job.fingerprint for job in jobs)
+    if not ResultStore(location, fingerprint, jobs[0].overwrite).complete:
+        for job in jobs:
+            # What is there is replaced only once every contrast is known to fit.
+            job.plan()
+        with holding_contrasts(location, fingerprint, jobs[0].overwrite, len(jobs)):
+            for job in jobs:
+                # A finished contrast is part of an unfinished analysis, which even `overwrite` resumes.
+                replace(job, overwrite=False).result()
+    return open_result(store)
+
+
 def in_loop(analysis: Analysis) -> xr.Dataset:
     """The result of a small analysis, computed in the calling thread without Dask."""
     plan = _sizes(analysis)
@@ -137,7 +155,10 @@ def _sizes(analysis: Analysis) -> Plan:
     scope = analysis.scope
     sets = scope.tested_sets
     set_sizes = () if sets is None else tuple(np.bincount(sets.indices).tolist())
-    samples, relabels = analysis.study.sizes["sample"], analysis.estimator.null_distribution == "relabellings"
+    samples, relabels = (
+        sum(g.n for g in analysis.prepared.groups),
+        analysis.estimator.null_distribution == "relabellings",
+    )
     return Plan(scope.d, samples, analysis.settings.draws, scope.count, set_sizes, relabels)
 
 

@@ -2,15 +2,16 @@
 
 import inspect
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
-from dask_diffhub.analysis.execution import Job, in_loop
+from dask_diffhub.analysis.execution import Job, in_loop, result_of
 from dask_diffhub.analysis.pipeline import Analysis
 from dask_diffhub.analysis.plan import require_within_limits
+from dask_diffhub.analysis.result import contrast_store
 from dask_diffhub.analysis.scope import choose_scope
 from dask_diffhub.compute.locations import Location, without_credentials
 from dask_diffhub.compute.scheduler import Scheduler
@@ -18,10 +19,11 @@ from dask_diffhub.data.study import check_study, from_groups
 from dask_diffhub.errors import InputError
 from dask_diffhub.estimators.base import Estimator
 from dask_diffhub.estimators.registry import estimator_for
+from dask_diffhub.inference.contrasts import combined
 from dask_diffhub.inference.devices import gpu_problem
 from dask_diffhub.preprocessing.annotations import with_complete_samples
 from dask_diffhub.preprocessing.modules import find_modules
-from dask_diffhub.preprocessing.prepare import prepare
+from dask_diffhub.preprocessing.prepare import prepare_contrasts
 from dask_diffhub.preprocessing.screening import refuse_binary
 from dask_diffhub.preprocessing.warning import warn_about
 from dask_diffhub.settings import DEVICES, NAME_PREFIX, Penalty, Settings, require_choice, settings_from
@@ -38,6 +40,7 @@ def infer(
     family: str | None = None,
     method: str | Estimator | None = None,
     target: str | None = None,
+    contrast: str | Mapping[str, float] | Sequence[str | Mapping[str, float]] = "reference",
     transform: str | None = None,
     equalize_counts: bool = True,
     covariates: str | Sequence[str] | None = None,
@@ -45,6 +48,7 @@ def infer(
     continuous: str | Sequence[str] | None = None,
     components: int = 0,
     blocks: str | int | None = None,
+    within_blocks: bool | None = None,
     independent: bool = False,
     edges: Any = None,
     gene_sets: Any = None,
@@ -77,8 +81,13 @@ def infer(
     method : str or Estimator, optional
         The name of an estimator, or one of your own. By default "repeated", or "nodewise" for the
         Ising family. docs/methods.md describes them.
-    target : {"precision", "partial_correlation"}, optional
+    target : {"precision", "partial_correlation", "correlation"}, optional
         What Δ is the change of; by default the precision. Partial correlations ignore changes of scale.
+        Plain correlations count indirect links too, and their changes show in far fewer samples.
+    contrast : str, mapping or a list of these, default "reference"
+        For three or more groups: "reference" tests each against the first, "pairs" all pairs, and "trend"
+        the slope over the levels in their order. Weights that sum to 0 are given by level, or as text in
+        the order of the levels, such as "1,-1,-1,1". One error rate covers all contrasts.
     transform : {"log", "log1p", "logcpm", "clr", "rank"}, optional
         A transform to apply to the values first. "clr" takes centred log ratios, for compositions.
     equalize_counts : bool, default True
@@ -93,6 +102,9 @@ def infer(
         The number of leading principal components to regress out too, for hidden factors.
     blocks : str or int, optional
         The annotation whose samples are dependent (donor, pair), or a block length for a time series.
+    within_blocks : bool, optional
+        Whether to take out each block's own means, and so compare how genes vary within blocks alone. By
+        default that is done for named blocks with 10 or more samples in a group, such as a donor's cells.
     independent : bool, default False
         Take the rows as independent even if they look like a time series or repeat their names.
     edges : sequence, optional
@@ -106,8 +118,8 @@ def infer(
     lam_v : float or "cv", optional
         The tolerance of the linear programs that debias that estimate. By default a formula gives it.
     draws : int, default 1000
-        The number of bootstrap samples. The smallest family-wise p-value is 1 / (draws + 1). With 0
-        there is no bootstrap, and no family-wise result.
+        The number of relabellings or bootstrap samples. The smallest family-wise p-value is
+        1 / (draws + 1). With 0 there is no family-wise result.
     seed : int, default 0
         Decides the splits and the draws. The scheduler and the number of workers do not change them.
     store : str or path-like, optional
@@ -130,7 +142,8 @@ def infer(
     -------
     xarray.Dataset
         The result. It has ``delta``, ``se``, ``z`` and ``p_value`` on ``(node_a, node_b)``, and all that
-        `edges`, `hubs` and the other tests need to answer at any level.
+        `edges`, `hubs` and the other tests need to answer at any level. Several contrasts add the dimension
+        ``contrast``.
 
     Raises
     ------
@@ -157,12 +170,13 @@ def infer(
     >>> dh.edges(result)[["node_a", "node_b"]].values.tolist()
     [[0, 1]]
     """
-    return _job(
+    jobs = _jobs(
         x,
         y,
         family=family,
         method=method,
         target=target,
+        contrast=contrast,
         transform=transform,
         equalize_counts=equalize_counts,
         covariates=covariates,
@@ -170,6 +184,7 @@ def infer(
         continuous=continuous,
         components=components,
         blocks=blocks,
+        within_blocks=within_blocks,
         independent=independent,
         edges=edges,
         gene_sets=gene_sets,
@@ -185,7 +200,8 @@ def infer(
         workers=workers,
         device=device,
         progress=progress,
-    ).result()
+    )
+    return result_of(jobs, store)
 
 
 def plan(x: Any, y: Any = None, **options: Any) -> "Forecast":
@@ -227,7 +243,15 @@ def plan(x: Any, y: Any = None, **options: Any) -> "Forecast":
 
     arguments = inspect.signature(infer).bind(x, y, **options)
     arguments.apply_defaults()
-    return forecast(_job(**arguments.arguments))
+    first, *others = map(forecast, _jobs(**arguments.arguments))
+    if not others:
+        return first
+    return replace(
+        first,
+        cpu_seconds=sum(each.cpu_seconds for each in (first, *others)),
+        seconds=sum(each.seconds for each in (first, *others)),
+        state=f", for all {1 + len(others)} contrasts; the other lines are for each",
+    )
 
 
 def infer_in_loop(
@@ -235,10 +259,10 @@ def infer_in_loop(
 ) -> xr.Dataset:
     """`infer` for a replicate: the same functions in this thread, on a study that is checked already."""
     require_choice("device", device, DEVICES)
-    return in_loop(_analysis(study, settings, edges, gene_sets, device))
+    return combined(list(map(in_loop, _analyses(study, settings, edges, gene_sets, device))))
 
 
-def _job(
+def _jobs(
     x: Any,
     y: Any,
     *,
@@ -252,8 +276,8 @@ def _job(
     device: str,
     progress: bool,
     **options: Any,
-) -> Job:
-    """Checks the arguments of `infer`, the cheapest checks first. `options` are those of `Settings`."""
+) -> list[Job]:
+    """One for each contrast. The cheapest checks come first. `options` are those of `Settings`."""
     settings = settings_from(**options)
     # This refuses options that the method does not take.
     estimator_for(settings)
@@ -264,29 +288,35 @@ def _job(
     require_within_limits(study.sizes["node"], study.sizes["sample"])
     if options["family"] is None:
         refuse_binary(study["expression"].values, study.attrs["source"])
-    analysis = _analysis(study, settings, edges, gene_sets, device)
-    warn_about(analysis.prepared, stacklevel=3)
-    return Job(analysis, scheduler, progress, location, overwrite, keep_work)
+    analyses = _analyses(study, settings, edges, gene_sets, device)
+    warn_about(analyses[0].prepared, stacklevel=3)
+    locations = [location] * len(analyses)
+    if store is not None and len(analyses) > 1:
+        locations = [Location(contrast_store(store, number)) for number in range(len(analyses))]
+    pairs = zip(analyses, locations, strict=True)
+    return [Job(analysis, scheduler, progress, own, overwrite, keep_work) for analysis, own in pairs]
 
 
 def _study(x: Any, y: Any, settings: Settings) -> xr.Dataset:
     if y is None:
-        study = with_complete_samples(check_study(x), settings)
+        study = with_complete_samples(check_study(x, any_design=True), settings)
         return study.assign_attrs(source=without_credentials(str(study.attrs["source"])))
     named = [*settings.covariates, *([settings.blocks] if isinstance(settings.blocks, str) else [])]
     return from_groups(x, y, annotations=[name for name in named if name != NAME_PREFIX])
 
 
-def _analysis(
+def _analyses(
     study: xr.Dataset, settings: Settings, edges: Any, gene_sets: Any, device: str = "cpu"
-) -> Analysis:
+) -> list[Analysis]:
     if gene_sets is not None and not settings.draws:
         raise InputError("gene_sets need the bootstrap, so draws cannot be 0.")
-    prepared = prepare(study, settings)
-    scope = choose_scope(prepared.nodes, prepared.left_out, edges, gene_sets)
+    prepared = prepare_contrasts(study, settings)
+    scope = choose_scope(prepared[0].nodes, prepared[0].left_out, edges, gene_sets)
     if settings.target == CORRELATION.name and settings.draws:
-        scope = replace(scope, modules=find_modules(group.values for group in prepared.groups))
-    return Analysis(study, settings, prepared, scope, device)
+        # A group that is in several contrasts counts once.
+        groups = {[*own.contrast.weights][g.position]: g.values for own in prepared for g in own.groups}
+        scope = replace(scope, modules=find_modules(groups.values()))
+    return [Analysis(study, settings, own, scope, device, len(prepared)) for own in prepared]
 
 
 def _require_device(device: str, scheduler: Scheduler) -> None:

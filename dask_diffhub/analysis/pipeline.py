@@ -9,6 +9,7 @@ import xarray as xr
 
 from dask_diffhub.analysis.scope import Scope
 from dask_diffhub.compute.tasks import Pending, Tasks
+from dask_diffhub.errors import InputError, counted
 from dask_diffhub.estimators.base import Estimator, Fit, FitSummary, Problem
 from dask_diffhub.estimators.registry import estimator_for, require_suitable
 from dask_diffhub.inference.conclusions import Variables, conclude
@@ -18,9 +19,13 @@ from dask_diffhub.inference.reduction import reduce_all
 from dask_diffhub.inference.stages import add_survey, add_tiles
 from dask_diffhub.inference.summaries import RangeSummary
 from dask_diffhub.inference.units import Units
-from dask_diffhub.preprocessing.prepare import Prepared
+from dask_diffhub.preprocessing import blocks
+from dask_diffhub.preprocessing.prepared import Prepared
 from dask_diffhub.settings import Settings
 from dask_diffhub.targets import Target
+
+# With more relabellings than this, it is the option `draws` that limits the p-values.
+_AMPLE_RELABELLINGS = 1000
 
 
 @dataclass(frozen=True)
@@ -32,9 +37,32 @@ class Analysis:
     prepared: Prepared
     scope: Scope
     device: str = "cpu"
+    # How many contrasts share the error rate. This analysis is of one of them.
+    contrasts: int = 1
 
     def __post_init__(self) -> None:
-        require_suitable(self.estimator, self.problem(self.scope.d))
+        problem = self.problem(self.scope.d)
+        require_suitable(self.estimator, problem)
+        if not all(own is None or blocks.are_enough(own) for own in problem.blocks_by_group):
+            self._require_enough_relabellings(problem)
+
+    def _require_enough_relabellings(self, problem: Problem) -> None:
+        """Few blocks are enough only where they are relabelled, which is exact."""
+        counts = " and ".join(str(len(np.unique(own))) for own in problem.blocks_by_group if own is not None)
+        given = f"blocks={self.settings.blocks!r} gives {counts} blocks in the groups"
+        if self.estimator.null_distribution != "relabellings":
+            raise InputError(
+                f"{given}, and method={self.estimator.name!r} needs {blocks.LEAST_BLOCKS} of comparable "
+                "size in each. The default method takes fewer."
+            )
+        if not self.settings.draws:
+            raise InputError(f"{given}. So few can only be tested by relabelling, so draws cannot be 0.")
+        others = Units(problem.sizes, problem.blocks).all_relabellings(problem.weights, _AMPLE_RELABELLINGS)
+        if others is not None and not blocks.reaches_alpha(labellings := 1 + others.shape[1], self.contrasts):
+            raise InputError(
+                f"{given}, which allow {counted(labellings, 'labelling')} and so no p-value under "
+                f"{min(self.contrasts / labellings, 1):.2g}. {blocks.needed(self.contrasts)}"
+            )
 
     @cached_property
     def estimator(self) -> Estimator:
@@ -53,6 +81,7 @@ class Analysis:
             largest_degree=int(self.scope.degrees.max()),
             reasons=(*self.estimator.reasons, NO_VARIANCE),
             device=self.device,
+            contrasts=self.contrasts,
         )
 
     def problem(self, side: int) -> Problem:
@@ -66,6 +95,8 @@ class Analysis:
             gene_ranges=self.scope.gene_ranges(side),
             blocks=self.prepared.blocks,
             thinned=self.prepared.record["counts_thinned"],
+            seen=self.prepared.seen,
+            ignores_scale=self.prepared.record["along"] is not None,
         )
 
 
@@ -107,7 +138,9 @@ def _null_distribution(analysis: Analysis, problem: Problem, fit: Fit) -> NullDi
     if analysis.estimator.null_distribution == "multipliers":
         return Multipliers.drawn(seed, draws, fit.scored or problem.sizes, problem.blocks)
     units = Units(problem.sizes, problem.blocks)
-    return Relabellings.drawn(seed, draws, units, fit.bootstraps_genes, testing.freedom, testing.pairs)
+    return Relabellings.drawn(
+        seed, draws, units, problem.weights, fit.bootstraps_genes, testing.freedom, testing.pairs
+    )
 
 
 def _conclude(
@@ -121,5 +154,8 @@ def _conclude(
     summary = reduce_all(ranges)
     level = (survey or Survey()).candidate_level(testing.pairs)
     return Conclusions(
-        conclude(summary, d, families, testing.studentized), level, summary.pairs.reason_counts[1:], fit
+        conclude(summary, d, families, testing.studentized, testing.contrasts),
+        level,
+        summary.pairs.reason_counts[1:],
+        fit,
     )

@@ -3,7 +3,8 @@
 import json
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -25,6 +26,7 @@ from dask_diffhub.compute.store import (
 )
 from dask_diffhub.errors import InputError
 from dask_diffhub.estimators.wording import missing_wording
+from dask_diffhub.inference.contrasts import combined, contrasts
 from dask_diffhub.inference.results import require_result
 from dask_diffhub.plain_attributes import attributes, plain
 
@@ -32,6 +34,8 @@ FORMAT, FORMAT_VERSION = "dask-diffhub result", 2
 # A result this small is read whole, so that it outlives its store.
 LOADED_GENES = 512
 _MANIFEST = "manifest"
+# In the attributes of a store of several contrasts: how many stores of single ones lie in it.
+_CONTRASTS = "contrast_stores"
 _CHUNK_SIDE = 512
 
 
@@ -76,6 +80,8 @@ def open_result(store: str | os.PathLike[str]) -> xr.Dataset:
     (5, 5)
     """
     location = Location(store)
+    if count := _finished_attributes(location).get(_CONTRASTS):
+        return combined([_lazy_if_large(open_result(contrast_store(store, n))) for n in range(count)])
     files = LocationStore(location, _checked_stamps(location))
     result = xr.open_zarr(files, chunks=None, zarr_format=3, mask_and_scale=False).drop_encoding()
     # A result of format 1 lacks the wording, and its attributes are not plain.
@@ -84,6 +90,31 @@ def open_result(store: str | os.PathLike[str]) -> xr.Dataset:
     if result.attrs["genes"] <= LOADED_GENES:
         result.load()
     return result.assign_coords({name: _labels(result[name].values) for name in result.coords})
+
+
+def _lazy_if_large(result: xr.Dataset) -> xr.Dataset:
+    """Joining the contrasts' matrices would read them whole, unless they are Dask arrays."""
+    if result.attrs["genes"] <= LOADED_GENES:
+        return result
+    matrices = {name: own.variable for name, own in result.data_vars.items() if own.dims == PAIR}
+    return result.assign({name: own.chunk(_CHUNK_SIDE) for name, own in matrices.items()})
+
+
+def contrast_store(store: str | os.PathLike[str], number: int) -> str:
+    return f"{os.fspath(store).rstrip('/')}/contrast-{number}"
+
+
+@contextmanager
+def holding_contrasts(location: Location, fingerprint: str, overwrite: bool, count: int) -> Iterator[None]:
+    """Makes the location a store of several contrasts, which is finished once theirs have been written."""
+    with location.locked():
+        root = ResultStore(location, fingerprint, overwrite)
+        if root.tile_side is None and not root.complete:
+            # It has no tiles of its own, but a side marks it as begun.
+            root.start(_CHUNK_SIDE)
+        yield
+        location.require_lock()
+        location.write(Draft(root.header | {"complete": True, _CONTRASTS: count}).take_files())
 
 
 def save_result(result: xr.Dataset, store: str | os.PathLike[str], *, overwrite: bool = False) -> None:
@@ -128,6 +159,11 @@ def save_result(result: xr.Dataset, store: str | os.PathLike[str], *, overwrite:
     if location.attributes().get("fingerprint") == fingerprint:
         # The result may be reading from the very store that is about to be cleared.
         result = result.compute()
+    if "contrast" in result.dims:
+        with holding_contrasts(location, fingerprint, overwrite, result.sizes["contrast"]):
+            for number, own in enumerate(contrasts(result).values()):
+                save_result(own, contrast_store(store, number), overwrite=True)
+        return
     names = [str(name) for name, variable in result.data_vars.items() if variable.dims == PAIR]
     d = result.sizes[PAIR[0]]
     matrices = matrix_layouts({name: result[name].dtype.type(0) for name in names}, d, _CHUNK_SIDE)
@@ -187,10 +223,13 @@ class ResultStore:
         # The tile side of this analysis, if it was begun here. Even `overwrite` resumes it.
         self.tile_side: int | None = found.get("tile_side") if same else None
 
+    @property
+    def header(self) -> dict[str, Any]:
+        return {"format": FORMAT, "format_version": FORMAT_VERSION, "fingerprint": self.fingerprint}
+
     def start(self, side: int | None) -> None:
         """Clears all but the checkpoints. A resume keeps the tile side, whatever workers it has."""
-        header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        header |= {"fingerprint": self.fingerprint, "complete": False}
+        header = self.header | {"complete": False}
         self.location.require_lock()
         if old := set(self.location.entries()) - {METADATA, WORK}:
             # This comes first, so that a store that is half removed is never taken for a result.
@@ -233,8 +272,8 @@ def _files_of(tables: xr.Dataset, matrices: Mapping[str, Mapping[str, Any]]) -> 
     return draft.take_files()
 
 
-def _checked_stamps(location: Location) -> Stamps:
-    """The stamps of a finished result's files, once a listing has shown that all have their sizes."""
+def _finished_attributes(location: Location) -> dict[str, Any]:
+    """Refuses all but a finished result."""
     attrs = location.attributes()
     if attrs.get("format") != FORMAT:
         entries = location.entries()
@@ -246,6 +285,11 @@ def _checked_stamps(location: Location) -> Stamps:
         raise InputError(f"{location} was written by a later release of dask-diffhub. Upgrade to open it.")
     if not attrs.get("complete"):
         raise InputError(f"{location} is unfinished. Run the same analysis again, and it will resume.")
+    return attrs
+
+
+def _checked_stamps(location: Location) -> Stamps:
+    """The stamps of a result's files, once a listing has shown that all have their sizes."""
     manifest = location.attributes(_MANIFEST)
     if "files" not in manifest or manifest.get("own") != _own_stamp(manifest["files"]):
         raise damaged(location, "its list of files is lost or has changed")
@@ -261,4 +305,4 @@ def _own_stamp(stamps: Stamps) -> list[int]:
 
 
 def _labels(values: np.ndarray) -> np.ndarray:
-    return values if values.dtype.kind in "iu" else values.astype(object)
+    return values if values.dtype.kind in "iuf" else values.astype(object)

@@ -24,6 +24,7 @@ _BY_DIMENSIONS: dict[tuple[str, ...], dict[str, str]] = {
         "edge_p_value": "Its p-value alone",
         "edge_p_fwer": "Its family-wise step-down p-value",
         "edge_q_value": "Its false discovery rate q-value",
+        "edge_by_chance": "How many pairs of its contrast chance alone would make as strong",
         "edge_strength": "What is compared with the draws: its weighted statistic, its |z| or its |delta|",
         "edge_weight": "The factor on its statistic, from the pooled data",
         "edge_r_x": "Its correlation in X",
@@ -61,7 +62,13 @@ _BY_DIMENSIONS: dict[tuple[str, ...], dict[str, str]] = {
         "module_best_set": "Position of the gene set that is most like the module, or -1",
         "module_shared_genes": "Genes that the module shares with that set",
     },
-    ("sample",): {"sample_in_y": "Whether the sample is one of Y's"},
+    ("level", "quantile", "node"): {
+        "node_quantiles": "The gene's quantiles in each group, after the transform"
+    },
+    ("sample",): {
+        "sample_in_y": "Whether the sample is one of Y's",
+        "sample_level": "Position of its group in the attribute `weights`",
+    },
     ("sample", "node"): {"expression": "The values as analysed: transformed, centred and adjusted"},
 }
 _REGISTRY = {name: (dims, text) for dims, group in _BY_DIMENSIONS.items() for name, text in group.items()}

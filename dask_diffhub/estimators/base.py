@@ -34,7 +34,7 @@ class Problem:
     groups : tuple of Group
         The larger group first. The order of the groups and of their samples does not depend on how the
         user gave them, so an estimator may treat the first differently. Each group's ``label`` and ``sign``
-        say whether it is X or Y.
+        say whether it is X or Y. There are two, unless the estimator `takes_weights`.
     settings : Settings
         The options of `infer`, such as ``seed`` and ``lam``.
     target : Target
@@ -49,9 +49,13 @@ class Problem:
         The block of each sample, group after group, numbered from 0. None for independent samples.
     thinned : bool
         Whether the values are counts that were thinned at random.
+    seen : ndarray or None
+        The share of each gene's values that were not filled in. None where there were no gaps.
+    ignores_scale : bool
+        Whether Δ is wanted for genes that have the variance 1 in each group.
     """
 
-    groups: tuple[Group, Group]
+    groups: tuple[Group, ...]
     settings: Settings
     target: Target
     names: list[str]
@@ -59,6 +63,8 @@ class Problem:
     gene_ranges: list[range]
     blocks: np.ndarray | None = None
     thinned: bool = False
+    seen: np.ndarray | None = None
+    ignores_scale: bool = False
 
     @property
     def d(self) -> int:
@@ -66,19 +72,26 @@ class Problem:
         return len(self.names)
 
     @property
-    def sizes(self) -> tuple[int, int]:
+    def sizes(self) -> tuple[int, ...]:
         """The number of samples in each group."""
-        return self.groups[0].n, self.groups[1].n
+        return tuple(group.n for group in self.groups)
 
     @property
-    def signs(self) -> tuple[int, int]:
+    def signs(self) -> tuple[int, ...]:
         """The sign with which each group enters Δ."""
-        return self.groups[0].sign, self.groups[1].sign
+        return tuple(group.sign for group in self.groups)
+
+    @property
+    def weights(self) -> tuple[float, ...]:
+        """The factor with which each group enters Δ."""
+        return tuple(group.weight for group in self.groups)
 
     @property
     def blocks_by_group(self) -> list[np.ndarray | None]:
         """The blocks of each group's samples."""
-        return [None, None] if self.blocks is None else list(np.split(self.blocks, self.sizes[:1]))
+        if self.blocks is None:
+            return [None] * len(self.groups)
+        return list(np.split(self.blocks, np.cumsum(self.sizes)[:-1]))
 
 
 @dataclass(frozen=True)
@@ -149,6 +162,9 @@ class Estimator(ABC):
         Which of the options ``lam``, ``lam_v`` and ``repeats`` it reads. The others are refused.
     takes_blocks : bool, default True
         Whether its standard errors hold for dependent samples. If not, ``blocks`` is refused.
+    takes_weights : bool, default False
+        Whether it estimates Σ weight × quantity over any number of groups. If not, Δ is one group less
+        another, and other contrasts and ``along`` are refused.
     most_genes : int, optional
         More genes than this are refused.
     null_distribution : str, default "multipliers"
@@ -172,6 +188,7 @@ class Estimator(ABC):
     targets: tuple[Target, ...] = (PRECISION,)
     options: tuple[str, ...] = ()
     takes_blocks: bool = True
+    takes_weights: bool = False
     most_genes: int | None = None
     null_distribution: str = "multipliers"
     studentized: bool = True

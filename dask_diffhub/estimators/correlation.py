@@ -11,8 +11,9 @@ from dask_diffhub.compute.tasks import Tasks
 from dask_diffhub.estimators.base import Estimator, Fit, Problem
 from dask_diffhub.estimators.batches import batches_of_tile, gene_batches
 from dask_diffhub.estimators.moments import formulas
+from dask_diffhub.estimators.moments.design import Design, weighted
 from dask_diffhub.estimators.moments.genes import PooledGenes, scaled
-from dask_diffhub.estimators.moments.pairs import Design, TileMoments
+from dask_diffhub.estimators.moments.pairs import TileMoments
 from dask_diffhub.groups import scales
 from dask_diffhub.inference.tiles import Relabelling, Tile, TileEstimates
 from dask_diffhub.targets import CORRELATION
@@ -28,6 +29,7 @@ class Pearson(Estimator):
     name = "pearson"
     description = "the difference of the groups' correlations, tested on Fisher's scale"
     targets = (CORRELATION,)
+    takes_weights = True
     null_distribution = "relabellings"
 
     @property
@@ -39,10 +41,12 @@ class Pearson(Estimator):
         data, batches = scaled(groups, scales(groups, light_kurtosis=_LIGHT_KURTOSIS)), gene_batches(problem)
         shared = tasks.share("samples", data)
         pooled = [tasks.add(f"rows-{genes[0]}", _pool, shared, genes, large=True) for genes in batches]
+        is_pair = len(groups) == 2
+        statistic = formulas.CORRELATION if is_pair else formulas.LINEAR_CORRELATION
         return Fit(
-            partial(_estimate, _with_alignment_counted(Design.of(problem, formulas.CORRELATION, data))),
+            partial(_estimate, _with_alignment_counted(Design.of(problem, statistic, data))),
             batches_of_tile(batches, pooled),
-            bootstraps_genes=problem.sizes[0] > _EQUAL_SIZES * problem.sizes[1],
+            bootstraps_genes=not is_pair or problem.sizes[0] > _EQUAL_SIZES * problem.sizes[1],
         )
 
 
@@ -70,15 +74,14 @@ def _estimate(design: Design, tile: Tile, rows: Iterable[_Batch], columns: Itera
     sides = [list(rows), list(columns)]
     genes = [np.concatenate([batch.genes for batch in side]) for side in sides]
     moments = TileMoments(tile, design, [PooledGenes.joined(b.pooled for b in side) for side in sides], genes)
-    groups = moments.in_group(0), moments.in_group(1)
-    strength = np.abs(moments.contrast(*groups))
+    groups = [moments.in_group(group) for group in range(len(design.weights))]
+    delta, variance = weighted(design.weights, groups)
+    se = abs(design.weights[0]) * _standard_error(*groups) if len(groups) == 2 else np.sqrt(variance)
     return TileEstimates(
-        delta=design.signs[1] * (groups[1][0] - groups[0][0]),
-        se=_standard_error(*groups),
+        **design.reported(tile, delta, se, [estimate for estimate, _ in groups]),
         scores=moments.scores(),
-        score_norm=np.ones(len(strength)),
-        extras={CORRELATION.column(label): own[0] for label, own in zip(design.labels, groups, strict=True)},
-        relabelling=Relabelling(strength, moments.relabelled),
+        score_norm=np.ones(len(delta)),
+        relabelling=Relabelling(np.abs(moments.contrast(groups)), moments.relabelled),
     )
 
 

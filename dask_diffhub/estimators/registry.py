@@ -51,4 +51,15 @@ def require_suitable(estimator: Estimator, problem: Problem) -> None:
             f"method={estimator.name!r} takes at most {estimator.most_genes:,} genes; here are "
             f"{problem.d:,}. Use the default method, or choose genes with --most-variable or --genes."
         )
+    method = f"method={estimator.name!r}"
+    if sorted(problem.weights) != [-1, 1] and not estimator.takes_weights:
+        raise InputError(
+            f"{method} compares one group with another, so weights, trends and along do not apply to it. "
+            "Use contrast='reference' or 'pairs', or the default method of the Gaussian family."
+        )
+    if problem.seen is not None and estimator.null_distribution != "relabellings":
+        raise InputError(
+            f"missing='keep' does not apply to {method}. Use the default method, or read the data with "
+            "--missing drop-samples or drop-genes."
+        )
     estimator.check(problem)

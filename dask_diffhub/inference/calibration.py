@@ -59,21 +59,19 @@ def step_down(
     return np.maximum.accumulate((1 + opened - closed) / (1 + draws))
 
 
-def q_values(p_values: np.ndarray, tested: int) -> np.ndarray:
-    """Benjamini and Hochberg's, from the smallest p-values of so many."""
-    order = np.argsort(p_values, kind="stable")
+def q_values(by_chance: np.ndarray, contrasts: int) -> np.ndarray:
+    """Benjamini and Hochberg's, from how many pairs of its contrast chance would make as strong as each."""
+    order = np.argsort(by_chance, kind="stable")
     q = np.empty(len(order))
-    q[order] = np.minimum.accumulate((p_values[order] * tested / np.arange(1, len(q) + 1))[::-1])[::-1]
+    q[order] = np.minimum.accumulate((by_chance[order] * contrasts / np.arange(1, len(q) + 1))[::-1])[::-1]
     return np.minimum(q, 1)
 
 
-def counted_q_values(strength: np.ndarray, null_counts: np.ndarray, draws: int) -> np.ndarray:
-    """For strengths in falling order: how many pairs chance makes as strong, over how many are.
+def counted_by_chance(strength: np.ndarray, null_counts: np.ndarray, draws: int) -> np.ndarray:
+    """For strengths in falling order: how many pairs chance alone would make as strong.
 
     `null_counts` is the histogram of an average draw. The data count as one more draw.
     """
     found = len(strength) - np.searchsorted(strength[::-1], strength)
     beyond = np.cumsum(null_counts[::-1])[::-1]
-    by_chance = np.interp(strength, BIN_WIDTH * np.arange(len(beyond)), beyond)
-    q = (draws * by_chance / found + 1) / (draws + 1)
-    return np.minimum(np.minimum.accumulate(q[::-1])[::-1], 1)
+    return (draws * np.interp(strength, BIN_WIDTH * np.arange(len(beyond)), beyond) + found) / (draws + 1)

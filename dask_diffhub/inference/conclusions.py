@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dask_diffhub.inference.calibration import JointNull, counted_q_values, q_values, step_down
+from dask_diffhub.inference.calibration import JointNull, counted_by_chance, q_values, step_down
 from dask_diffhub.inference.draws import EXCESS_OVER, excess
 from dask_diffhub.inference.reduction import RANKS, centre_and_scale, root
 from dask_diffhub.inference.summaries import PairSummary, SetDraws, Summary
@@ -13,17 +13,31 @@ STATISTICS = (*(f"rank {rank}" for rank in RANKS), "excess")
 # With fewer, the draws' own means and spreads are too rough to put several statistics on one scale.
 LEAST_JOINT_DRAWS = 99
 
+_FAMILY_WISE = {"edge_p_fwer", "claim_p_value", "p_node", "p_global", "set_p_fwer"}
+
 # Arrays by their names in the result.
 Variables = dict[str, np.ndarray]
 
 
-def conclude(summary: Summary, d: int, set_families: np.ndarray, studentized: bool) -> Variables:
+def conclude(
+    summary: Summary, d: int, set_families: np.ndarray, studentized: bool, contrasts: int
+) -> Variables:
     """`set_families` numbers the family of each gene set. Each family has an error rate of its own.
 
-    The paper's methods, which are not studentized, test by the maximum alone. So do very few draws.
+    If this is one of several `contrasts`, the family-wise p-values get Bonferroni's correction for them.
     """
+    edges = _edge_table(summary.pairs, contrasts)
+    variables = _with_tests(edges, summary, d, set_families, studentized)
+    return variables | {
+        name: np.minimum(variables[name] * contrasts, 1) for name in _FAMILY_WISE & {*variables}
+    }
+
+
+def _with_tests(
+    edges: Variables, summary: Summary, d: int, set_families: np.ndarray, studentized: bool
+) -> Variables:
+    """The paper's methods, which are not studentized, test by the maximum alone. So do very few draws."""
     pairs, genes = summary.pairs, summary.genes
-    edges = _edge_table(pairs)
     if genes is None or pairs.maxima is None:
         return edges
     draws = len(pairs.maxima.weak)
@@ -68,16 +82,20 @@ def _held_out(scores: np.ndarray) -> np.ndarray:
     return scores * np.sqrt(draws / np.maximum(draws - 1 - scores**2, 1e-3))
 
 
-def _edge_table(pairs: PairSummary) -> Variables:
+def _edge_table(pairs: PairSummary, contrasts: int) -> Variables:
     """The candidates, strongest first, with their p-values for many tests."""
     order = np.argsort(pairs.candidates.p_value, kind="stable")
     order = order[np.argsort(-pairs.candidates.strength[order], kind="stable")]
     table = {name: values[order] for name, values in pairs.candidates.columns().items()}
     strength, maxima = table["strength"], pairs.maxima
     if maxima is None or pairs.null_counts is None:
-        table["q_value"] = q_values(table["p_value"], pairs.reason_counts[0])
+        by_chance = table["p_value"] * pairs.reason_counts[0]
     else:
-        table["q_value"] = counted_q_values(strength, pairs.null_counts, len(maxima.weak))
+        by_chance = counted_by_chance(strength, pairs.null_counts, len(maxima.weak))
+    table["q_value"] = q_values(by_chance, contrasts)
+    if contrasts > 1:
+        # The q-values are worked out again from these, over the edges of all contrasts.
+        table["by_chance"] = by_chance
     if maxima is None:
         table["p_fwer"] = np.full(len(order), np.nan)
     else:

@@ -1,6 +1,7 @@
 """Which edges changed."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import xarray as xr
 from scipy.special import ndtr, ndtri, stdtrit
 
 from dask_diffhub.errors import InputError
+from dask_diffhub.inference.contrasts import for_each_contrast
 from dask_diffhub.inference.results import require_draws, require_result
 from dask_diffhub.plain_attributes import attributes
 from dask_diffhub.settings import require_alpha, require_choice
@@ -17,6 +19,7 @@ CONTROLS = {"fwer": "edge_p_fwer", "fdr": "edge_q_value", "none": "edge_p_value"
 _CHANGES = {"pcor": ("stronger", "weaker"), "r": ("gained", "lost")}
 
 
+@for_each_contrast("p_fwer", "q_value", "p_value")
 def edges(result: xr.Dataset, alpha: float = 0.05, control: str = "fwer") -> pd.DataFrame:
     """List the edges that changed, strongest evidence first.
 
@@ -36,6 +39,8 @@ def edges(result: xr.Dataset, alpha: float = 0.05, control: str = "fwer") -> pd.
         A row for each pair, with the change `delta` (Y minus X), `se`, `z`, `p_value`, `p_fwer` and
         `q_value`. `lower` and `upper` hold for each pair alone, and the `_simultaneous` ends for all pairs
         at once. Gaussian results also describe the pair in each group, and name its `change` in a word.
+        With several contrasts there is a column `contrast`, and `alpha` holds over all. For weights over
+        three or more groups, X and Y are the sides with negative and positive weights.
 
     Notes
     -----
@@ -81,6 +86,9 @@ def edge_table(result: xr.Dataset, rows: np.ndarray, alpha: float) -> pd.DataFra
         if f"edge_{stem}_x" in result:
             x, y = column(f"{stem}_x"), column(f"{stem}_y")
             table |= {f"{stem}_x": x, f"{stem}_y": y, "change": _change(result, x, y, *words)}
+        if f"edge_{stem}_0" in result:
+            levels = enumerate(attributes(result)["weights"])
+            table |= {f"{stem}_in_{level}": column(f"{stem}_{position}") for position, level in levels}
     table |= {"lower_simultaneous": delta - simultaneous, "upper_simultaneous": delta + simultaneous}
     return pd.DataFrame(table)
 
@@ -118,7 +126,7 @@ def rejected(result: xr.Dataset, alpha: float, control: str) -> np.ndarray:
     return np.flatnonzero(passed)
 
 
-def _quantile(result: xr.Dataset, normal: float) -> float:
+def _quantile(result: xr.Dataset, normal: Any) -> Any:
     """A cut for normal statistics, moved to Student's t where samples come in blocks."""
     freedom = attributes(result)["freedom"]
     return normal if freedom is None else -stdtrit(freedom, ndtr(-normal))
@@ -129,6 +137,7 @@ def _simultaneous_half_width(result: xr.Dataset, rows: np.ndarray, alpha: float)
     if not result.attrs["draws"]:
         return np.full(len(se), np.nan)
     maxima = np.sort(result["null_statistic"].values[:, 0])
+    alpha /= result.attrs.get("contrast_count", 1)
     allowed = min(int(alpha * (1 + len(maxima)) + 1e-9), len(maxima))
     cut = float(maxima[-allowed]) if allowed else np.inf
     if "edge_weight" in result:
@@ -136,7 +145,7 @@ def _simultaneous_half_width(result: xr.Dataset, rows: np.ndarray, alpha: float)
         return cut / _column(result, rows, "weight") * se
     if result.attrs["studentized"]:
         return _quantile(result, cut) * se
-    return se * np.array([_quantile(result, cut / each) for each in se])
+    return se * _quantile(result, cut / se)
 
 
 def _change(result: xr.Dataset, x: np.ndarray, y: np.ndarray, grew: str, shrank: str) -> np.ndarray:

@@ -45,6 +45,8 @@ class Testing:
     # The estimator's reasons why a pair is not estimable, and then NO_VARIANCE.
     reasons: tuple[str, ...]
     device: str
+    # How many contrasts share the error rate.
+    contrasts: int = 1
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 from scipy.sparse import csgraph, csr_array
 
+from dask_diffhub.inference.contrasts import for_each_contrast
 from dask_diffhub.inference.edges import rejected_ends
 from dask_diffhub.inference.results import require_draws
 from dask_diffhub.settings import require_alpha
@@ -14,6 +15,7 @@ EXACT_GENES = 16
 _SWEEPS = 3
 
 
+@for_each_contrast()
 def graph_bounds(result: xr.Dataset, alpha: float = 0.05) -> pd.DataFrame:
     """Bound the shape of the true graph of changed edges.
 

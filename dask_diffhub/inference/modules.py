@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from dask_diffhub.errors import InputError
+from dask_diffhub.inference.contrasts import for_each_contrast
 from dask_diffhub.inference.results import require_draws
 
 _LEADING = 5
@@ -14,6 +15,7 @@ _COLUMNS = [
 ]
 
 
+@for_each_contrast("p_fwer", "p_value")
 def modules(result: xr.Dataset) -> pd.DataFrame:
     """Test each module of co-expressed genes for a change of the correlations within it.
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from dask_diffhub.inference.contrasts import for_each_contrast
 from dask_diffhub.inference.edges import rejected_ends
 from dask_diffhub.inference.results import require_draws
 from dask_diffhub.settings import require_alpha, require_count
@@ -33,6 +34,7 @@ class GlobalTest:
     p_value: float
 
 
+@for_each_contrast("-degree_bound", "p_node", "-score")
 def hubs(result: xr.Dataset, alpha: float = 0.05) -> pd.DataFrame:
     """Rank the genes by how many of their edges changed.
 
@@ -50,7 +52,8 @@ def hubs(result: xr.Dataset, alpha: float = 0.05) -> pd.DataFrame:
         of changed edges, and `degree` counts its edges in ``edges(result, alpha)``. `p_node` is family-wise,
         for "none of its edges changed". `score` is its summed evidence in standard deviations, and
         `variance_ratio` its variance in Y over that in X. `mean_x` and `mean_y` are its means before any
-        transform, or NaN in a result of release 0.1.
+        transform, or NaN in a result of release 0.1. With several contrasts there is a row for each gene and
+        `contrast`, and `alpha` holds over all.
 
     Notes
     -----
@@ -149,7 +152,7 @@ def global_test(result: xr.Dataset) -> GlobalTest:
     True
     """
     require_draws(result, "global_test")
-    return GlobalTest(float(result["p_global"]))
+    return GlobalTest(float(result["p_global"].values.min()))
 
 
 def _degree_bounds(result: xr.Dataset, alpha: float) -> np.ndarray:
@@ -162,4 +165,6 @@ def _degree_bounds(result: xr.Dataset, alpha: float) -> np.ndarray:
 
 
 def _strongest_first(result: xr.Dataset, bounds: np.ndarray) -> np.ndarray:
-    return np.lexsort((-result["node_score"].values, result["p_node"].values, -bounds))
+    """With several contrasts, a gene counts by its strongest."""
+    score, p_node = (np.atleast_2d(result[name].values) for name in ("node_score", "p_node"))
+    return np.lexsort((-score.max(0), p_node.min(0), -bounds))

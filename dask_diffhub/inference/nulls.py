@@ -3,7 +3,7 @@
 A null distribution only makes the draws. `draws.py` reduces them, the same way for every kind.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Protocol
@@ -53,11 +53,11 @@ class Multipliers:
     values: np.ndarray
 
     @classmethod
-    def drawn(cls, seed: int, draws: int, sizes: tuple[int, int], blocks: np.ndarray | None) -> "Multipliers":
+    def drawn(cls, seed: int, draws: int, sizes: tuple[int, ...], blocks: np.ndarray | None) -> "Multipliers":
         count = sum(sizes) if blocks is None else blocks.max() + 1
         values = _generator(seed, 0).standard_normal((draws, count), np.float32).T
         values = np.ascontiguousarray(values if blocks is None else values[blocks])
-        for group in np.split(values, sizes[:1]):
+        for group in np.split(values, np.cumsum(sizes)[:-1]):
             group -= group.mean(0)
         return cls(values)
 
@@ -128,8 +128,8 @@ class Relabellings:
     """
 
     units: Units
-    # Units × draws: whether the unit is dealt to the second group.
-    second: np.ndarray
+    # Units × draws: the group that each unit is dealt to.
+    dealt: np.ndarray
     # Blocks × draws: the bootstrap's multipliers. None where it is not needed.
     multipliers: np.ndarray | None
     # Of Student's t, if blocks give the statistic its longer tails.
@@ -138,15 +138,27 @@ class Relabellings:
 
     @classmethod
     def drawn(
-        cls, seed: int, draws: int, units: Units, bootstraps_genes: bool, freedom: float | None, pairs: int
+        cls,
+        seed: int,
+        draws: int,
+        units: Units,
+        weights: Sequence[float],
+        bootstraps_genes: bool,
+        freedom: float | None,
+        pairs: int,
     ) -> "Relabellings":
+        """If there are no more relabellings than `draws`, each is taken once, and p-values are exact."""
+        if (dealt := units.all_relabellings(weights, draws)) is None:
+            dealt = units.relabelled(_generator(seed, 10), draws)
+        else:
+            # With so few blocks, Student's tails would put the floor above most of the draws.
+            draws, freedom = dealt.shape[1], None
         multipliers = (
             _generator(seed, 11).random((draws, units.block.max() + 1)).T < _CHOSEN
             if bootstraps_genes
             else None
         )
-        second = units.relabelled(_generator(seed, 10), draws)
-        return cls(units, second, multipliers, freedom, pairs * draws >= COMPILED_FROM)
+        return cls(units, dealt, multipliers, freedom, pairs * draws >= COMPILED_FROM)
 
     @property
     def samples(self) -> int:
@@ -154,12 +166,13 @@ class Relabellings:
 
     @property
     def draws(self) -> int:
-        return self.second.shape[1]
+        return self.dealt.shape[1]
 
     def of_tile(self, tile: Tile, estimates: TileEstimates, observed: Observed, share: float) -> TileNull:
         xp, blocks = tile.xp, self.units.blocks
         assert estimates.relabelling is not None
-        relabelled = estimates.relabelling.draws(Subsets(xp, self.second, self.compiled))
+        members = np.hstack([self.dealt == group for group in range(1, len(self.units.group_sizes))])
+        relabelled = estimates.relabelling.draws(Subsets(xp, members, self.compiled))
         chosen = None if self.multipliers is None else Subsets(xp, self.multipliers, self.compiled)
         summing = None if blocks is None else block_membership(blocks).T
         spread = xp.asarray(observed.spread.astype(np.float32)[:, None])
@@ -170,7 +183,7 @@ class Relabellings:
                 null *= spread[strip.pairs, :]
             if chosen is None:
                 return [null]
-            scores = _centred(xp, estimates.scores(strip), self.units.group_sizes[0])
+            scores = _centred(xp, estimates.scores(strip), self.units)
             return [null, _bootstrapped(chosen, summed(xp, summing, scores), null)]
 
         tail = min(share, 1) / 2
@@ -178,8 +191,8 @@ class Relabellings:
         return TileNull(strips, float(np.float32(max(floor, 0))))
 
 
-def _centred(xp: ModuleType, scores: Any, first: int) -> Any:
-    groups = scores[:, :first], scores[:, first:]
+def _centred(xp: ModuleType, scores: Any, units: Units) -> Any:
+    groups = [scores[:, samples] for samples in units.samples_by_group]
     return concatenated(xp, [group - xp.mean(group, axis=1, keepdims=True) for group in groups], axis=1)
 
 

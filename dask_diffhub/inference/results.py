@@ -12,6 +12,9 @@ def require_result(result: Any) -> None:
         raise InputError(f"Expected a result of infer() or open_result(), not this {type(result).__name__}.")
     # The tables name genes by position.
     nodes, rows = result.indexes.get("node"), result.indexes.get("node_a")
+    is_cut = "edge_contrast" in result and result.sizes.get("contrast") != result.attrs["contrast_count"]
+    if is_cut:
+        raise InputError("This result was cut to some of its contrasts. Take them from dh.contrasts(result).")
     if nodes is None or len(nodes) != result.attrs["genes"] or not nodes.equals(rows):
         raise InputError("This result was cut or reordered. Test the whole, and filter or sort the table.")
 

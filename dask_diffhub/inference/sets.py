@@ -4,9 +4,11 @@ import pandas as pd
 import xarray as xr
 
 from dask_diffhub.errors import InputError
+from dask_diffhub.inference.contrasts import for_each_contrast
 from dask_diffhub.inference.results import require_draws
 
 
+@for_each_contrast("p_fwer", "p_value")
 def set_test(result: xr.Dataset) -> pd.DataFrame:
     """Test each gene set for a changed edge among its own genes.
 

@@ -31,8 +31,7 @@ def table_places(members: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(entries * _LANES + np.arange(_TABLES, dtype=np.uint16) * _TABLE)
 
 
-@intrinsic
-def _add_vectors(typing_context: Any, memory: Any, target: Any, sources: Any) -> Any:
+def _vector_sum(typing_context: Any, memory: Any, target: Any, sources: Any) -> Any:
     """Stores at `target` the sum of the vectors that start at `sources`. Plain loops are not vectorized."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -49,6 +48,10 @@ def _add_vectors(typing_context: Any, memory: Any, target: Any, sources: Any) ->
         return context.get_dummy_value()
 
     return types.void(memory, types.intp, types.UniTuple(types.intp, len(sources))), emit
+
+
+# Numba supplies the first argument itself, which a type checker cannot know.
+_add_vectors: Any = intrinsic(_vector_sum)
 
 
 @compiled

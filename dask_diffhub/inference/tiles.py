@@ -77,7 +77,8 @@ class Relabelling:
 
     # The size of each pair's statistic in the data.
     strength: np.ndarray
-    # Given the `Subsets` that are the draws' second groups, a function from a strip to its pairs × draws.
+    # Given `Subsets` of the units, a function from a strip to its pairs × draws. The subsets are the second
+    # group of each draw, and then any third group of each, and so on.
     draws: Callable[[Any], Callable[[Strip], Any]]
     # For weighted tests, how plainly the pooled data connect each pair. The first is blind to the labels
     # and weighs the draws. The second is no larger, and weighs the data.

@@ -33,8 +33,8 @@ def _is_missing(values: np.ndarray) -> np.ndarray:
 
 
 def with_complete_samples(study: xr.Dataset, settings: Settings) -> xr.Dataset:
-    """Without the samples that lack a covariate or a block, if the study was read with drop-samples."""
-    if study.attrs.get("missing") != "drop-samples":
+    """Without the samples that lack a covariate or a block, if the study was read to allow for gaps."""
+    if study.attrs.get("missing") not in ("drop-samples", "keep"):
         return study
     for name in (*settings.covariates, settings.blocks):
         if name in study.coords and study[name].dims == ("sample",):

@@ -8,7 +8,8 @@ count with the probability p turns Poisson(λ) into Poisson(pλ), as a shallower
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import ndtri
+
+from dask_diffhub.preprocessing.shifts import any_mean_differs
 
 # The chance that groups which do not differ are thinned all the same.
 _NEEDLESS = 0.05
@@ -43,10 +44,11 @@ def are_counts(groups: Sequence[np.ndarray], transform: str | None) -> bool:
 
 
 def emptied(groups: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """For each group, the genes that it has so little of that thinning the other would leave only noise."""
+    """For each group, the genes that it has so little of that thinning the others would leave only noise."""
     means = [_steady_means(group) for group in groups]
     found = []
-    for own, other in (means, means[::-1]):
+    for number, own in enumerate(means):
+        other = np.delete(means, number, axis=0).max(0)
         shares = np.divide(own, other, out=np.ones_like(own), where=other > 0)
         # Where all genes are that low, the group is shallow and the genes are not silent.
         is_low = (shares < _EMPTIED_SHARE) & (shares <= np.quantile(shares, 0.75) / 10)
@@ -62,24 +64,14 @@ def noise_differs(groups: Sequence[np.ndarray], depths: Sequence[np.ndarray] | N
     logs = np.log1p(np.vstack(groups))
     summaries = [logs.mean(1)]
     if depths is not None:
-        depth = np.log1p(np.concatenate(depths))
-        spread = [np.abs(part - np.median(part)) for part in np.split(depth, [len(groups[0])])]
-        summaries += [depth, np.concatenate(spread)]
-    return any(
-        _largest_shift(table, len(groups[0])) > -ndtri(_NEEDLESS / 4 / table.shape[1])
-        for table in (logs, np.column_stack(summaries))
-    )
-
-
-def _largest_shift(values: np.ndarray, first: int) -> float:
-    """The largest difference of means between the first rows and the rest, in standard errors."""
-    error = values.std(0) * np.sqrt(1 / first + 1 / (len(values) - first))
-    shift = np.abs(values[:first].mean(0) - values[first:].mean(0))
-    return float(np.max(shift[error > 1e-12] / error[error > 1e-12], initial=0))
+        parts = list(map(np.log1p, depths))
+        summaries += [np.concatenate(parts), np.concatenate([np.abs(own - np.median(own)) for own in parts])]
+    sizes = [len(group) for group in groups]
+    return any(any_mean_differs(table, sizes, _NEEDLESS / 2) for table in (logs, np.column_stack(summaries)))
 
 
 def shares_to_keep(groups: Sequence[np.ndarray], depths: Sequence[np.ndarray] | None) -> list[np.ndarray]:
-    """For each count, the probability of keeping it that gives each gene the same mean in both groups.
+    """For each count, the probability of keeping it that gives each gene the same mean in all groups.
 
     `depths` are given if the transform divides them out. Their whole distributions are then matched too,
     since a group with deep and shallow samples is noisier than an even one of the same mean depth.
@@ -87,11 +79,13 @@ def shares_to_keep(groups: Sequence[np.ndarray], depths: Sequence[np.ndarray] | 
     if depths is None:
         by_sample = [np.ones(len(group)) for group in groups]
     else:
-        by_sample = [_matching(*depths), _matching(*depths[::-1])]
+        by_sample = [
+            np.min([_matching(own, other) for other in depths if other is not own], axis=0) for own in depths
+        ]
     means = [_steady_means(g * share[:, None]) for g, share in zip(groups, by_sample, strict=True)]
-    by_gene = [np.where(other > 0, other, 1) for other in means[::-1]]
+    by_gene = [1 / np.where(own > 0, own, 1) for own in means]
     # Only the ratio between the groups matters, so as much is kept as that ratio allows.
-    most = np.maximum(*(gene * sample.max() for gene, sample in zip(by_gene, by_sample, strict=True)))
+    most = np.max([gene * sample.max() for gene, sample in zip(by_gene, by_sample, strict=True)], axis=0)
     return [np.outer(sample, gene / most).clip(0, 1) for gene, sample in zip(by_gene, by_sample, strict=True)]
 
 

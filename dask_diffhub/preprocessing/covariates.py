@@ -9,6 +9,7 @@ import xarray as xr
 
 from dask_diffhub.data.cells import NUMBER
 from dask_diffhub.errors import InputError, listed
+from dask_diffhub.groups import split_like
 from dask_diffhub.preprocessing.annotations import annotation
 from dask_diffhub.preprocessing.resemblance import resemblance, some_genes, unit_ranks
 from dask_diffhub.settings import Settings
@@ -127,7 +128,7 @@ def without_components(groups: Sequence[np.ndarray], count: int) -> list[np.ndar
     scores, sizes, directions = svds(pooled / scale, count, rng=0)
     ordinary = np.sqrt((pooled.size - (sizes**2).sum()) / len(pooled) / (len(scale) - count))
     cleaned = []
-    for group, own in zip(groups, np.split(scores, [len(groups[0])]), strict=True):
+    for group, own in zip(groups, split_like(scores, groups), strict=True):
         left, _, right = np.linalg.svd(own, full_matrices=False)
         factors = left @ right
         refill = np.sqrt(len(group)) * ordinary * directions * scale

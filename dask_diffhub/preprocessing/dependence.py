@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import xarray as xr
 
+from dask_diffhub.groups import split_like
 from dask_diffhub.preprocessing import donors, duplicates, series
 from dask_diffhub.preprocessing.resemblance import some_genes, unit_ranks
 from dask_diffhub.settings import NAME_PREFIX
@@ -14,7 +15,7 @@ def require_independent(
     study: xr.Dataset,
     rows: Sequence[np.ndarray],
     adjusted: Sequence[np.ndarray],
-    regressed_out: Collection[str],
+    regressed_out: Collection[str | None],
 ) -> list[str]:
     """`rows` and `adjusted` are each group's rows of the study and its values after the covariates.
 
@@ -26,7 +27,7 @@ def require_independent(
             donors.refuse_repeated_names(names[own], level)
     else:
         names = np.array([f"row {row + 1}" for row in range(len(names))])
-    ranks = [unit_ranks(part) for part in np.split(some_genes(*adjusted), [len(rows[0])])]
+    ranks = [unit_ranks(part) for part in split_like(some_genes(*adjusted), rows)]
     columns = [name for name in donors.possible_donors(study) if name not in regressed_out]
     donors.refuse_shared_donors(study, columns, rows, ranks)
     for own, level in zip(rows, levels, strict=True):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,10 @@ import xarray as xr
 
 from dask_diffhub.data.vocabulary import DONOR_NAMES, says
 from dask_diffhub.errors import InputError, listed
+from dask_diffhub.inference.units import Units
+from dask_diffhub.preprocessing import blocks
 from dask_diffhub.preprocessing.annotations import name_prefixes
-from dask_diffhub.preprocessing.blocks import LEAST_BLOCKS, OVERRIDE, effective_blocks
+from dask_diffhub.preprocessing.blocks import LEAST_BLOCKS, OVERRIDE
 from dask_diffhub.preprocessing.resemblance import label_means, resemblance, whitened
 from dask_diffhub.preprocessing.series import autocorrelation
 from dask_diffhub.settings import LEAST_SAMPLES
@@ -56,7 +59,9 @@ def refuse_shared_donors(
         if not any(repeats):
             continue
         said = says(DONOR_NAMES, name)
-        if said or (not says(_KINDS, name) and _are_donors(labels, ranks, name in study.coords)):
+        neighbours = zip(pairwise(labels), pairwise(ranks), strict=True)
+        look_so = (_are_donors(*pair, name in study.coords) for pair in neighbours)
+        if said or (not says(_KINDS, name) and any(look_so)):
             group = repeats.index(True)
             own = pd.Index(values[rows[group]]).dropna()
             raise InputError(
@@ -139,17 +144,29 @@ def _way_on(name: str, values: np.ndarray, labels: Sequence[np.ndarray], study: 
         if pd.isna(values).any()
         else ""
     )
-    if min(counts) >= LEAST_BLOCKS and min(map(effective_blocks, labels)) >= LEAST_BLOCKS / 2:
+    if all(map(blocks.are_enough, labels)):
         can_sum = is_column and study["expression"].values.min() >= 0
         summing = f", or sum cells with --sum-by {name}" if can_sum else ""
         return f"{first}Give --blocks {name} (blocks={name!r}){summing}."
-    few = (
-        f"The groups have {counts[0]} and {counts[1]} of them, and --blocks {name} needs {LEAST_BLOCKS} "
-        "of comparable size in each to say anything about others like them."
-    )
+    if blocks.are_large(labels) and min(counts) > 2 and all(map(_can_be_relabelled, pairwise(labels))):
+        return f"{first}Give --blocks {name} (blocks={name!r})."
+    few = f"The groups have {' and '.join(map(str, counts))} of them"
+    if blocks.are_large(labels):
+        few += f", too few for --blocks {name} to say anything about others like them. {blocks.needed(1)}"
+    else:
+        few += (
+            f", and --blocks {name} needs {LEAST_BLOCKS} of comparable size in each to say anything about "
+            "others like them."
+        )
     if any(len(own) - count < max(LEAST_SAMPLES, count) for own, count in zip(labels, counts, strict=True)):
         return few
     return (
         f"{first}{few} To compare the variation within these very ones, give --categorical {name} "
         f"(categorical={name!r})."
     )
+
+
+def _can_be_relabelled(labels: tuple[np.ndarray, np.ndarray]) -> bool:
+    units = Units((len(labels[0]), len(labels[1])), pd.factorize(np.concatenate(labels))[0])
+    others = units.all_relabellings((-1, 1), most=100)
+    return others is None or blocks.reaches_alpha(1 + others.shape[1], contrasts=1)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, permutations
 
 import numpy as np
 import xarray as xr
 
+from dask_diffhub.groups import split_like
 from dask_diffhub.preprocessing import compositions, counts, covariates, screening, transforms
 from dask_diffhub.preprocessing.averaging import Average
 from dask_diffhub.settings import Settings
@@ -51,18 +52,17 @@ def levelled(
     unusable = screening.constant_genes(groups, levels) | _reasons(counts.emptied(groups), levels)
     kept = np.flatnonzero(~np.isin(np.arange(values.shape[1]), list(unusable)))
     by_group = study.isel(sample=np.concatenate(rows), node=kept)
-    ends = [len(rows[0])]
     groups, sizes = (
-        np.split(by_group["expression"].values, ends),
+        split_like(by_group["expression"].values, rows),
         by_group["library_size"].values.astype(float),
     )
-    depths = np.split(sizes, ends) if settings.transform in ("logcpm", "clr") and sizes.min() > 0 else None
+    depths = split_like(sizes, rows) if settings.transform in ("logcpm", "clr") and sizes.min() > 0 else None
     if len(kept) < 2 or not counts.noise_differs(groups, depths):
         return Levelled(transformed, unusable)
 
-    tables = np.split(_with_rest(by_group), ends)
+    tables = split_like(_with_rest(by_group), rows)
     shares = counts.shares_to_keep(tables, depths)
-    draws = (np.split(draw, ends) for draw in _transformed_thinnings(by_group, tables, shares, settings))
+    draws = (split_like(draw, rows) for draw in _transformed_thinnings(by_group, tables, shares, settings))
     averages = [
         Average(first, covariates.basis(design[own])) for first, own in zip(next(draws), rows, strict=True)
     ]
@@ -93,7 +93,7 @@ def _with_rest(study: xr.Dataset) -> np.ndarray:
 def _transformed_thinnings(
     study: xr.Dataset, tables: Sequence[np.ndarray], shares: Sequence[np.ndarray], settings: Settings
 ) -> Iterator[np.ndarray]:
-    """`study` has X's samples and then Y's, as `tables` and `shares` do."""
+    """`study` has the samples group after group, as `tables` and `shares` do."""
     has_totals = _rest(study) is not None
     factors = study["library_size"].values * np.concatenate([share[:, -1] for share in shares])
     streams = [counts.thinnings(*pair, settings.seed) for pair in zip(tables, shares, strict=True)]
@@ -108,21 +108,22 @@ def _transformed_thinnings(
 
 
 def _at_floor(groups: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """For each group, the genes that are mostly at their lowest value there, and less often in the other."""
+    """For each group, the genes that are mostly at their lowest value there, and less often in another."""
     sizes = np.array([len(group) for group in groups])
     floors = [group.min(0) for group in groups]
     measured = ~screening.is_two_valued(np.vstack(groups))
-    found = []
-    for own, other in ((0, 1), (1, 0)):
+    found = [np.zeros(len(measured), bool) for _ in groups]
+    for own, other in permutations(range(len(groups)), 2):
         background = np.full_like(floors[own], -np.inf)
         has_zeros = (floors[own] == 0) & (floors[other] >= 0)
         background[has_zeros] = _BACKGROUND * np.median(groups[other][:, has_zeros], axis=0)
         here, there = ((groups[g] <= np.maximum(floors[g], background)).mean(0) for g in (own, other))
-        both = (sizes[own] * here + sizes[other] * there) / sizes.sum()
-        differs = here - there > _BEYOND_CHANCE * np.sqrt(both * (1 - both) * (1 / sizes).sum())
+        both = (sizes[own] * here + sizes[other] * there) / (sizes[own] + sizes[other])
+        noise = np.sqrt(both * (1 - both) * (1 / sizes[own] + 1 / sizes[other]))
+        differs = here - there > _BEYOND_CHANCE * noise
         # A gene that is constant at a value amid the other group's is unusable, but not silent.
         is_stuck = (here > 0.9) & (floors[own] > floors[other])
-        found.append(measured & (here > 0.5) & differs & ~is_stuck)
+        found[own] |= measured & (here > 0.5) & differs & ~is_stuck
     return found
 
 
@@ -139,9 +140,9 @@ def _reason(level: str) -> str:
 
 
 def _note(shares: Sequence[np.ndarray], levels: Sequence[str]) -> str:
-    kept = [np.median(share[:, :-1].mean(0)) for share in shares]
+    kept = [f"{np.median(s[:, :-1].mean(0)):.0%} in {level}" for s, level in zip(shares, levels, strict=True)]
     return (
         "The groups differ in depth or expression, so counts were thinned until each gene has the same mean "
-        f"and counting noise in both. The median gene keeps {kept[0]:.0%} of its counts in {levels[0]} and "
-        f"{kept[1]:.0%} in {levels[1]} (--no-equalize-counts takes them as they are)."
+        f"and counting noise in each. Of its counts the median gene keeps {', '.join(kept[:-1])} and "
+        f"{kept[-1]} (--no-equalize-counts takes them as they are)."
     )

@@ -1,261 +1,161 @@
-"""From a study to the two arrays that a model fits, in an order that does not depend on the user's."""
+"""From a study to the arrays that an estimator fits. All groups are prepared together, once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from dask_diffhub.errors import InputError, counted, listed
-from dask_diffhub.groups import Group
+from dask_diffhub.errors import counted, listed
 from dask_diffhub.preprocessing import (
+    adjusting,
     blocks,
     compositions,
     covariates,
     dependence,
+    gaps,
     levels,
     screening,
     transforms,
+    trend,
 )
-from dask_diffhub.settings import LEAST_SAMPLES, Settings
-
-
-@dataclass(frozen=True)
-class Prepared:
-    # The larger group first, whichever label it has.
-    groups: tuple[Group, Group]
-    # The block of each sample, in the order of `groups`.
-    blocks: np.ndarray | None
-    # Of Student's t, where blocks make z less than normal.
-    freedom: float | None
-    nodes: pd.Index
-    # Y's over X's.
-    variance_ratio: np.ndarray
-    notes: list[str]
-    left_out: list[dict[str, str]]
-    # Those of the notes that a Python user must not miss.
-    warnings: list[str]
-    # Of the values as they were given: X's, then Y's.
-    means: tuple[np.ndarray, np.ndarray]
-    # What was decided from the data, for the result's attributes.
-    record: dict[str, Any]
-
-    @property
-    def x(self) -> Group:
-        return next(group for group in self.groups if group.label == "x")
-
-    @property
-    def y(self) -> Group:
-        return next(group for group in self.groups if group.label == "y")
-
-
-@dataclass
-class _Group:
-    level: str
-    # The group's rows in the study.
-    rows: np.ndarray
-    values: np.ndarray
-    spent: int = 1
-    # What the covariates take beyond that, in samples, by using up whole blocks.
-    spent_in_blocks: int = 0
-
-
-class _Panel:
-    """Both groups' values, of the genes that are still in."""
-
-    def __init__(self, study: xr.Dataset, values: np.ndarray) -> None:
-        self.source, self.nodes = study.attrs["source"], pd.Index(study["node"].values)
-        rows = {level: np.flatnonzero(study["group"].values == level) for level in study.attrs["levels"]}
-        self.groups = [_Group(level, own, values[own]) for level, own in rows.items()]
-        self.left_out: list[dict[str, str]] = []
-        # The study's row and the gene of each value that was capped.
-        self.capped: list[tuple[int, Any]] = []
-
-    @property
-    def values(self) -> list[np.ndarray]:
-        return [group.values for group in self.groups]
-
-    def means(self, group: int, nodes: pd.Index) -> np.ndarray:
-        return self.values[group].mean(0)[self.nodes.get_indexer(nodes)]
-
-    def leave_out(self, reasons: dict[int, str]) -> None:
-        if not reasons:
-            return
-        self.left_out += [
-            {"kind": "gene", "name": str(self.nodes[g]), "reason": r} for g, r in reasons.items()
-        ]
-        kept = ~np.isin(np.arange(len(self.nodes)), list(reasons))
-        self.nodes = self.nodes[kept]
-        for group in self.groups:
-            group.values = group.values[:, kept]
-        if len(self.nodes) < 2:
-            gone = listed(f"{entry['name']} ({entry['reason']})" for entry in self.left_out)
-            raise InputError(
-                f"A network needs 2 genes, but {self.source} has {len(self.nodes)} without {gone}."
-            )
-
-    def leave_out_copies(self, *centred: np.ndarray) -> None:
-        self.leave_out({gene: f"a copy of {self.nodes[first]}" for gene, first in screening.copies(*centred)})
-
-    def leave_out_copies_in(self, group: _Group) -> None:
-        """They differ in the other group, so the one that varies most there stays, wherever it stands."""
-        own = screening.sums_of_squares(group.values)
-        order = np.argsort(own / sum(map(screening.sums_of_squares, self.values)), kind="stable")
-        found = order[np.array(list(screening.copies(group.values[:, order])), int).reshape(-1, 2)].tolist()
-        self.leave_out({gene: f"a copy of {self.nodes[first]} in {group.level}" for gene, first in found})
+from dask_diffhub.preprocessing.panel import Panel, PanelGroup, require_samples
+from dask_diffhub.preprocessing.prepared import Description, Preparation, Prepared
+from dask_diffhub.settings import Settings
+from dask_diffhub.weighting import Contrast, contrasts_for
 
 
 def prepare(study: xr.Dataset, settings: Settings) -> Prepared:
-    if settings.family == "ising":
-        _refuse_for_ising(study, settings)
-    given = _Panel(study, study["expression"].values)
+    """For a study of two groups."""
+    (prepared,) = prepare_contrasts(study, settings)
+    return prepared
+
+
+def prepare_contrasts(study: xr.Dataset, settings: Settings) -> list[Prepared]:
+    if settings.binary:
+        adjusting.refuse_for_ising(study, settings)
+    study, settings, contrasts = _compared(study, settings)
+    given = Panel(study, study["expression"].values)
     for group in given.groups:
-        _require_samples(group)
-    is_gaussian = settings.family != "ising"
-    shares = compositions.shares_note(given.values, settings.transform, given.source) if is_gaussian else []
-    transformed = transforms.transformed(study, settings.transform)
-    labels = None if settings.blocks is None else blocks.block_labels(study, settings.blocks)
-    design = covariates.design_for(study, settings, transformed, labels)
+        require_samples(group)
     rows = [_by_name(group, study).rows for group in given.groups]
+    labels = None if settings.blocks is None else blocks.block_labels(study, settings.blocks)
+    is_within = blocks.centres_within(labels, rows, settings)
+    study, design, filled = _complete(study, settings, rows, labels, is_within)
+    values = [study["expression"].values[own] for own in rows]
+    shares = [] if settings.binary else compositions.shares_note(values, settings.transform, given.source)
+    transformed = transforms.transformed(study, settings.transform)
     equal = levels.levelled(study, transformed, rows, design.matrix, settings)
     is_ranked = settings.transform == "rank"
-    panel = _Panel(
+    panel = Panel(
         study,
         transforms.equally_ranked(equal.values, rows, labels, settings.seed) if is_ranked else equal.values,
     )
     bases = [covariates.basis(design.matrix[group.rows]) for group in panel.groups]
-    freedom = None if labels is None else _spend_blocks(panel, labels, bases, settings.blocks)
-    closed = is_gaussian and compositions.are_closed(panel.values, settings.transform)
-    panel.leave_out(screening.constant_genes(panel.values, study.attrs["levels"]) | equal.unusable)
-    if settings.family == "ising":
-        _code_spins(panel)
-        centred = [values - values.mean(0) for values in panel.values]
+    if labels is not None:
+        _spend_blocks(panel, labels, bases, settings.blocks, is_within)
+    closed = not settings.binary and compositions.are_closed(panel.values, settings.transform)
+    unusable = screening.constant_genes(panel.values, study.attrs["levels"]) | equal.unusable
+    panel.leave_out(unusable | (filled.unusable if filled else {}))
+    if settings.binary:
+        adjusting.code_spins(panel)
     else:
-        _adjust(panel, bases, settings, closed)
-        centred = panel.values
+        adjusting.adjust(panel, bases, settings, closed)
     warnings = [*shares, *_warnings(study, settings, panel)]
     if labels is None and not settings.independent:
+        centred = [values - values.mean(0) for values in panel.values] if settings.binary else panel.values
+        accounted_for = [*design.categories, study.attrs.get("along"), trend.GIVEN_GROUP]
         warnings += dependence.require_independent(
-            study, [group.rows for group in panel.groups], centred, design.categories
+            study, [group.rows for group in panel.groups], centred, accounted_for
         )
-    variances = [screening.sums_of_squares(values) / len(values) for values in centred]
 
-    order = (1, 0) if _comes_first(*centred[::-1]) else (0, 1)
-    first, second = (_by_name(panel.groups[place], study) for place in order)
-    numbers = None if labels is None else pd.factorize(labels[np.concatenate([first.rows, second.rows])])[0]
-    return Prepared(
-        groups=(
-            Group("xy"[order[0]], first.values, first.spent + first.spent_in_blocks),
-            Group("xy"[order[1]], second.values, second.spent + second.spent_in_blocks),
-        ),
-        blocks=numbers,
-        freedom=freedom,
+    kept = given.nodes.get_indexer(panel.nodes)
+    notes = [
+        *study.attrs["notes"],
+        *([trend.trend_note(study)] if "along" in study.attrs else []),
+        *([filled.note] if filled else []),
+        *equal.notes,
+        *_notes(settings, design, closed),
+        *blocks.blocks_note(labels, rows, settings, is_within),
+    ]
+    preparation = Preparation(
         nodes=panel.nodes,
-        variance_ratio=variances[1] / variances[0],
-        notes=[*study.attrs["notes"], *equal.notes, *_notes(settings, design, closed), *warnings],
+        notes=notes + warnings,
         warnings=warnings,
         left_out=[*study.attrs["left_out"], *panel.left_out],
-        means=(given.means(0, panel.nodes), given.means(1, panel.nodes)),
-        record={"counts_thinned": equal.thinned, "constant_sums": closed, "covariate_terms": design.terms},
+        record={
+            "counts_thinned": equal.thinned,
+            "constant_sums": closed,
+            "covariate_terms": design.terms,
+            "centred_within_blocks": is_within,
+            "gaps": sum(int(np.isnan(own).sum()) for own in given.values),
+            "groups": study.attrs["levels"],
+            "along": study.attrs.get("along"),
+        },
+        seen=filled.seen[kept] if filled else None,
     )
+    # Ranks within a group say nothing of its expression.
+    shown = study["expression"].values if is_ranked else transformed
+    descriptions = {
+        group.level: Description.of(group.values[:, kept], shown[np.ix_(group.rows, kept)])
+        for group in given.groups
+    }
+    groups = [_by_name(group, study) for group in panel.groups]
+    return [Prepared.of(preparation, contrast, groups, descriptions, labels) for contrast in contrasts]
 
 
-def _require_samples(group: _Group, components: int = 0) -> None:
-    spent = group.spent - 1 + components
-    if len(group.rows) - spent < LEAST_SAMPLES:
-        taken = f", of which covariates and components take {spent}" if spent else ""
-        raise InputError(
-            f"The group {group.level} has {counted(len(group.rows), 'sample')}{taken}. "
-            f"At least {LEAST_SAMPLES} are needed in each group."
-        )
+def _compared(study: xr.Dataset, settings: Settings) -> tuple[xr.Dataset, Settings, list[Contrast]]:
+    """The contrasts, and the study with just the groups that they compare."""
+    if "along" in study.attrs:
+        study, settings, slope = trend.binned(study, settings)
+        return study, settings, [slope]
+    contrasts = contrasts_for(settings.contrast, study.attrs["levels"])
+    used = [level for level in study.attrs["levels"] if any(level in each.weights for each in contrasts)]
+    if len(used) < len(study.attrs["levels"]):
+        study = study.isel(sample=np.isin(study["group"].values, used)).assign_attrs(levels=used)
+    return study, settings, contrasts
+
+
+def _complete(
+    study: xr.Dataset, settings: Settings, rows: list[np.ndarray], labels: np.ndarray | None, is_within: bool
+) -> tuple[xr.Dataset, covariates.Design, gaps.Filled | None]:
+    """The study without gaps, and the covariates, which the filling of gaps has to heed."""
+
+    def with_values(values: np.ndarray) -> xr.Dataset:
+        return study.assign(expression=(("sample", "node"), values))
+
+    given = study["expression"].values
+    has_gaps = bool(np.isnan(given).any())
+    rough = with_values(gaps.roughly_filled(given)) if has_gaps else study
+    transformed = transforms.transformed(rough, settings.transform) if settings.covariates else given
+    design = covariates.design_for(rough, settings, transformed, labels)
+    if is_within:
+        design = replace(design, matrix=np.hstack([design.matrix, pd.get_dummies(labels).to_numpy(float)]))
+    if not has_gaps:
+        return study, design, None
+    filled = gaps.filled(study, rows, [covariates.basis(design.matrix[own]) for own in rows], settings.seed)
+    return with_values(filled.values), design, filled
 
 
 def _spend_blocks(
-    panel: _Panel, labels: np.ndarray, bases: list[np.ndarray], option: str | int | None
-) -> float:
-    """Charges each group for the blocks that its covariates use up. Returns the degrees of freedom left."""
-    by_group = [labels[group.rows] for group in panel.groups]
-    spent = list(map(blocks.blocks_spent, bases, by_group))
-    for group, own, used in zip(panel.groups, by_group, spent, strict=True):
-        blocks.require_enough_blocks(own, used, group.level, option)
-        group.spent_in_blocks = round(used * (len(own) / len(set(own)) - 1))
-    return blocks.block_freedom(by_group, spent)
+    panel: Panel, labels: np.ndarray, bases: list[np.ndarray], option: str | int | None, is_within: bool
+) -> None:
+    """Charges each group for the blocks that its covariates use up, and refuses too few blocks.
 
-
-def _refuse_for_ising(study: xr.Dataset, settings: Settings) -> None:
-    for option in ("transform", "covariates", "components"):
-        if getattr(settings, option):
-            raise InputError(f"{option} does not apply to family='ising', whose values must stay binary.")
-    if not (binary := screening.is_two_valued(study["expression"].values)).all():
-        raise InputError(
-            f"family='ising' needs two values in each column of {study.attrs['source']}, but there are "
-            f"more in {listed(study['node'].values[~binary])}."
-        )
-
-
-def _code_spins(panel: _Panel) -> None:
-    highest = panel.values[0].max(0)
-    for group in panel.groups:
-        group.values = np.where(group.values == highest, 1.0, -1.0)
-    pooled = np.vstack(panel.values)
-    panel.leave_out_copies(pooled - pooled.mean(0))
-
-
-def _adjust(panel: _Panel, bases: list[np.ndarray], settings: Settings, closed: bool) -> None:
-    """Centres each group, regresses out what was asked, and makes up for the variance that this takes.
-
-    `closed` says that only the differences within a sample count, as in a composition.
+    Within blocks, a covariate of the block has gone with the block's mean, and costs nothing.
     """
-    explained: dict[int, str] = {}
     for group, basis in zip(panel.groups, bases, strict=True):
-        group.spent = 1 + basis.shape[1]
-        _require_samples(group, settings.components)
-        if closed:
-            group.values -= group.values.mean(1, keepdims=True)
-        group.values -= group.values.mean(0)
-        before = screening.sums_of_squares(group.values)
-        if basis.size:
-            group.values -= basis @ (basis.T @ group.values)
-        gone = np.flatnonzero(screening.sums_of_squares(group.values) <= 1e-20 * before)
-        explained |= dict.fromkeys(gone.tolist(), f"explained by the covariates in {group.level}")
-    panel.leave_out(explained)
-    # Plain correlations need no inverse, so a constant sum may stay.
-    stays_closed = closed and settings.target == "correlation"
-    if closed and not stays_closed:
-        noise = compositions.common_noise(panel.values, bases, settings.seed)
-        for group, column in zip(panel.groups, noise, strict=True):
-            group.values += column
-    panel.leave_out_copies(*panel.values)
-    for group in panel.groups:
-        panel.leave_out_copies_in(group)
-        combined = (
-            []
-            if stays_closed
-            else screening.combinations(group.values, len(group.rows) - group.spent).tolist()
-        )
-        panel.leave_out(dict.fromkeys(combined, f"an exact combination of other genes in {group.level}"))
-    rows = np.concatenate([group.rows for group in panel.groups])
-    panel.capped += [(rows[row], panel.nodes[gene]) for row, gene in screening.cap_wild_values(panel.values)]
-    if settings.components:
-        cleaned = covariates.without_components(panel.values, settings.components)
-        for group, values in zip(panel.groups, cleaned, strict=True):
-            group.values, group.spent = values, group.spent + settings.components
-    for group in panel.groups:
-        group.values *= np.sqrt(len(group.rows) / (len(group.rows) - group.spent))
+        own = labels[group.rows]
+        group.blocks_spent = 0 if is_within else blocks.blocks_spent(basis, own)
+        group.spent_in_blocks = round(group.blocks_spent * (len(own) / len(set(own)) - 1))
+        if is_within and isinstance(option, str):
+            blocks.require_some_blocks(own, group.level, option)
+        else:
+            blocks.require_enough_blocks(own, group.blocks_spent, group.level, option)
 
 
-def _comes_first(a: np.ndarray, b: np.ndarray) -> bool:
-    """The larger group, or else the more correlated: a rule that ignores units, names and order."""
-    return len(a) > len(b) if len(a) != len(b) else _squared_correlations(a) > _squared_correlations(b)
-
-
-def _squared_correlations(centred: np.ndarray) -> float:
-    unit = centred / np.sqrt(screening.sums_of_squares(centred))
-    return float(np.linalg.norm(unit @ unit.T if len(unit) < unit.shape[1] else unit.T @ unit))
-
-
-def _by_name(group: _Group, study: xr.Dataset) -> _Group:
+def _by_name(group: PanelGroup, study: xr.Dataset) -> PanelGroup:
     """Folds and multipliers go by position, so named samples are sorted."""
     if not study.attrs["named_samples"]:
         return group
@@ -275,19 +175,19 @@ def _notes(settings: Settings, design: covariates.Design, closed: bool) -> list[
     return notes
 
 
-def _warnings(study: xr.Dataset, settings: Settings, panel: _Panel) -> list[str]:
+def _warnings(study: xr.Dataset, settings: Settings, panel: Panel) -> list[str]:
     notes = [] if settings.transform else transforms.raw_counts_note(study["expression"].values)
-    if panel.capped:
-        cells = (f"{gene} in {study['sample'].values[row]}" for row, gene in panel.capped)
+    if capped := dict.fromkeys(panel.capped):
+        cells = (f"{gene} in {study['sample'].values[row]}" for row, gene in capped)
         notes.append(
-            f"Capped {counted(len(panel.capped), 'wild value')}, each over half of its gene's variance in "
+            f"Capped {counted(len(capped), 'wild value')}, each over half of its gene's variance in "
             f"both groups, at the next most extreme: {listed(cells, 3)}."
         )
     if study.attrs["named_samples"] and settings.blocks is None:
-        in_both = set.intersection(*(set(study["sample"].values[group.rows]) for group in panel.groups))
+        names = [name for group in panel.groups for name in set(study["sample"].values[group.rows])]
+        in_both = len(names) - len(set(names))
         if in_both:
             notes.append(
-                f"{counted(len(in_both), 'sample name')} in both groups: if these are pairs, "
-                "use --blocks sample."
+                f"{counted(in_both, 'sample name')} in both groups: if these are pairs, use --blocks sample."
             )
     return notes

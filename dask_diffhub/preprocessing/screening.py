@@ -76,25 +76,33 @@ def cap_wild_values(groups: Sequence[np.ndarray]) -> Iterator[tuple[int, int]]:
     through the groups. The groups are judged together, on one scale: a value that was capped more often or
     further in the smaller group would make the groups differ.
     """
-    sizes = [len(group) for group in groups]
+    starts = np.cumsum([0, *map(len, groups)])
     for start in range(0, groups[0].shape[1], _GENES_AT_ONCE):
         parts = [group[:, start : start + _GENES_AT_ONCE] for group in groups]
-        units = scales(parts)
+        units = scales([_without_extreme(part) for part in parts])
         pooled = aligned([part / unit for part, unit in zip(parts, units, strict=True)])
         largest = np.abs(pooled).max(0) ** 2
         for gene in np.flatnonzero(largest > (sums_of_squares(pooled) - largest) * max(1, 50 / len(pooled))):
             row = int(np.abs(pooled[:, gene]).argmax())
-            others, own = np.delete(pooled[:, gene], row), int(row >= sizes[0])
+            others, own = np.delete(pooled[:, gene], row), int(np.searchsorted(starts, row, side="right")) - 1
             step = np.clip(pooled[row, gene], others.min(), others.max()) - pooled[row, gene]
             values = parts[own][:, gene]
-            values[row - own * sizes[0]] += step * units[own][gene]
+            values[row - starts[own]] += step * units[own][gene]
             values -= values.mean()
             yield row, start + int(gene)
 
 
+def _without_extreme(centred: np.ndarray) -> np.ndarray:
+    """Each gene's most extreme value goes to the others' mean, or it could hide in a unit of its own."""
+    extreme, rest = (np.abs(centred).argmax(0), np.arange(centred.shape[1])), centred.copy()
+    rest += rest[extreme] / (len(rest) - 1)
+    rest[extreme] = 0
+    return rest
+
+
 def is_two_valued(values: np.ndarray) -> np.ndarray:
     """For each gene, whether it has at most two values."""
-    return ((values == values.min(0)) | (values == values.max(0))).all(0)
+    return ((values == np.fmin.reduce(values)) | (values == np.fmax.reduce(values)) | np.isnan(values)).all(0)
 
 
 def refuse_binary(values: np.ndarray, source: str) -> None:

@@ -3,10 +3,10 @@
 import warnings
 
 from dask_diffhub.errors import InputWarning, counted, listed
-from dask_diffhub.preprocessing.prepare import Prepared
+from dask_diffhub.preprocessing.prepared import Preparation
 
 
-def warn_about(prepared: Prepared, stacklevel: int) -> None:
+def warn_about(prepared: Preparation, stacklevel: int) -> None:
     """`stacklevel` counts from the caller, as that of `warnings.warn` does."""
     genes = [f"{entry['name']} ({entry['reason']})" for entry in prepared.left_out if entry["kind"] == "gene"]
     left_out = (

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dask_diffhub.estimators.moments.design import Design, Estimate, weighted
 from dask_diffhub.estimators.moments.genes import PooledGenes
-from dask_diffhub.estimators.moments.pairs import Design, TileMoments
+from dask_diffhub.estimators.moments.pairs import TileMoments
 from dask_diffhub.inference.tiles import Relabelling, Tile, TileEstimates
-from dask_diffhub.targets import Target
 
 REASONS = ("one of its genes is an exact combination of other genes",)
 
@@ -41,7 +41,6 @@ class FittedGenes:
 
 def estimate_tile(
     design: Design,
-    target: Target,
     unconfirmed_discount: float,
     tile: Tile,
     rows: Iterable[FittedGenes],
@@ -58,44 +57,39 @@ def estimate_tile(
     genes = left.genes, right.genes
     common = TileMoments(tile, design, (left.common, right.common), genes)
     own = TileMoments(tile, design, (left.own, right.own), genes)
-    j, k = common.places
+    (j, k), target, groups = common.places, design.target, range(len(design.weights))
     # A partial correlation is the same in any units.
-    scales = [[side.scales[g] for side in sides] if target.depends_on_scale else None for g in (0, 1)]
-    blind = [common.in_group(g, scales[g]) for g in (0, 1)]
-    estimates, variances = zip(*(own.in_group(g, scales[g]) for g in (0, 1)), strict=True)
+    scales = [[side.scales[g] for side in sides] if target.depends_on_scale else None for g in groups]
+    blind = [common.in_group(g, scales[g]) for g in groups]
+    estimates, variances = zip(*(own.in_group(g, scales[g]) for g in groups), strict=True)
     inflation = left.held_out_ratios[:, j] * right.held_out_ratios[:, k]
-    change, se = estimates[1] - estimates[0], np.sqrt((inflation * variances).sum(0))
+    change, variance = weighted(design.weights, list(zip(estimates, inflation * variances, strict=True)))
+    se = np.sqrt(variance)
 
     size = np.abs(change) / se
     discount = unconfirmed_discount * np.sqrt(left.common.kurtosis[j] * right.common.kurtosis[k])
-    strength = np.clip(np.sign(change) * common.contrast(*blind), size / discount, size)
+    strength = np.clip(np.sign(change) * common.contrast(blind), size / discount, size)
     se *= np.divide(size, strength, out=np.ones(len(se)), where=strength > 0)
 
     roots = [1.0 if scale is None else own.root_diagonals(g, scale) for g, scale in enumerate(scales)]
     sign = -1 if target.depends_on_scale else 1
-    partial = (
-        np.clip(sign * estimate / root, -1, 1) for estimate, root in zip(estimates, roots, strict=True)
-    )
+    partial = [sign * estimate / root for estimate, root in zip(estimates, roots, strict=True)]
     return TileEstimates(
-        delta=design.signs[1] * change,
-        se=se,
+        **design.reported(tile, change, se, partial),
         scores=own.scores(roots),
         score_norm=np.ones(len(se)),
         reason=(left.explained[j] | right.explained[k]).astype(np.uint8),
-        extras=dict(zip(map(target.column, design.labels), partial, strict=True)),
         relabelling=Relabelling(strength, common.relabelled, *_pooled_z(common, blind)),
     )
 
 
-def _pooled_z(
-    common: TileMoments, groups: list[tuple[np.ndarray, np.ndarray]]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The evidence for a connection in both groups together, without the labels and with caution.
+def _pooled_z(common: TileMoments, groups: list[Estimate]) -> tuple[np.ndarray, np.ndarray]:
+    """The evidence for a connection in all groups together, without the labels and with caution.
 
     If the groups' estimates have unequal variances a sample, only their mean by inverse variances is
     unrelated to their difference. The cautious z is no larger than that mean's.
     """
-    estimate, variance = common.in_group(2)
+    estimate, variance = common.in_group(-1)
     blind = np.abs(estimate) / np.sqrt(variance)
     unrelated = sum(own / spread for own, spread in groups) / np.sqrt(sum(1 / spread for _, spread in groups))
     return blind, np.minimum(blind, np.abs(unrelated))

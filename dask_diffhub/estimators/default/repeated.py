@@ -22,8 +22,8 @@ from dask_diffhub.estimators.default.common_rows import common_rows, default_tol
 from dask_diffhub.estimators.default.departures import CommonFit, Departures, departures
 from dask_diffhub.estimators.default.tuning import Tuning
 from dask_diffhub.estimators.moments import formulas
+from dask_diffhub.estimators.moments.design import Design
 from dask_diffhub.estimators.moments.genes import PooledGenes, scaled
-from dask_diffhub.estimators.moments.pairs import Design
 from dask_diffhub.groups import Group, robust_centre, scales
 from dask_diffhub.inference.scores import block_membership
 from dask_diffhub.targets import PARTIAL_CORRELATION, PRECISION
@@ -43,6 +43,7 @@ class Repeated(Estimator):
     citations = (ZHOU_TAN_LU,)
     targets = (PRECISION, PARTIAL_CORRELATION)
     options = ("lam", "lam_v", "repeats")
+    takes_weights = True
     null_distribution = "relabellings"
     reasons = REASONS
 
@@ -72,7 +73,7 @@ class Repeated(Estimator):
         ]
         summary = FitSummary({"repeats": len(samples.folds), "folds": tuning.folds, "lam_v": lam_v})
         design = Design.of(problem, _STATISTICS[problem.target], samples.groups)
-        estimate = partial(estimate_tile, design, problem.target, tuning.unconfirmed_discount)
+        estimate = partial(estimate_tile, design, tuning.unconfirmed_discount)
         return Fit(estimate, batches_of_tile(batches, fitted), summary, weighted=True)
 
 
@@ -87,23 +88,20 @@ class _Samples:
     sample_weights: list[float]
     # The fold of each sample in each repeat.
     folds: np.ndarray
-    # Whether the transform fixed each gene's variance in each group, which every relabelling must do again.
+    # Whether each gene's variance is set to 1 in each group, which every relabelling must do again.
     standardized: bool
 
     @classmethod
     def of(cls, problem: Problem, tuning: Tuning) -> "_Samples":
         settings, values = problem.settings, [group.values for group in problem.groups]
-        units = (
-            scales(values, tuning.plain_scale_ratio)
-            if problem.target.depends_on_scale
-            else _own_scales(values)
-        )
+        scale_counts = problem.target.depends_on_scale and not problem.ignores_scale
+        units = scales(values, tuning.plain_scale_ratio) if scale_counts else _own_scales(values)
         return cls(
             scaled(values, units),
             units,
             list(map(_sample_weight, problem.groups, problem.blocks_by_group)),
             folds(settings.seed, _repeats(problem, tuning), tuning.folds, problem.sizes, problem.blocks),
-            problem.target.depends_on_scale and settings.transform == "rank",
+            problem.target.depends_on_scale and (problem.ignores_scale or settings.transform == "rank"),
         )
 
     @property
@@ -112,19 +110,20 @@ class _Samples:
 
 
 def _repeats(problem: Problem, tuning: Tuning) -> int:
-    """Thinning has used the seed once already, so the splits must add less to its effect, where it is cheap."""
+    """Thinning has used the seed once already, so where it is cheap the splits add less to its effect."""
     more = problem.thinned and problem.d <= tuning.most_genes_for_more_repeats
     return problem.settings.repeats or (tuning.repeats_after_thinning if more else tuning.repeats)
 
 
 def folds(
-    seed: int, repeats: int, count: int, sizes: tuple[int, int], blocks: np.ndarray | None
+    seed: int, repeats: int, count: int, sizes: tuple[int, ...], blocks: np.ndarray | None
 ) -> np.ndarray:
     """Repeats × samples. A block stays whole, and each group is spread evenly over the `count` folds."""
     blocks = np.arange(sum(sizes)) if blocks is None else blocks
     numbers = np.arange(blocks.max() + 1)
-    # Tells the blocks of the first group, those of both and those of the second apart.
-    kind = np.isin(numbers, blocks[sizes[0] :]) * 2 - np.isin(numbers, blocks[: sizes[0]])
+    # Tells the blocks of each group, and those of several, apart.
+    present = np.array([np.isin(numbers, own) for own in np.split(blocks, np.cumsum(sizes)[:-1])])
+    kind = np.arange(len(sizes)) @ present / present.sum(0)
     assigned = np.empty((repeats, len(numbers)), np.int8)
     for repeat in range(repeats):
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(1, repeat)))
@@ -172,7 +171,7 @@ def _fit_rows(samples: _Samples, genes: np.ndarray, lam_v: float, tuning: Tuning
     pooled = PooledGenes.of([group.residuals for group in groups], samples.groups, [common], themselves)
     return FittedGenes(
         genes=genes,
-        explained=(variances < _EXPLAINED).any(0),
+        explained=variances.min(0) < _EXPLAINED,
         common=pooled,
         own=PooledGenes.of(own, samples.groups, [average.rows for average in averages], themselves),
         scales=np.array([scale[genes] for scale in samples.scales]),

@@ -5,8 +5,8 @@ run on arrays of the library `xp`, and compiled on single numbers. Compiled, a l
 float32 into float64, so they use none.
 
 The values u and w of the pair's two genes are residuals on other genes, or the genes themselves for plain
-correlation. Each has mean 0 and variance 1 over both groups together. A sample's *influence* is
-u w + p u² + q w², less its mean over both groups: its term in the error of the estimate.
+correlation. Each has mean 0 and variance 1 over all groups together. A sample's *influence* is
+u w + p u² + q w², less its mean over all groups: its term in the error of the estimate.
 """
 
 from collections.abc import Callable
@@ -113,6 +113,17 @@ def correlation(xp: Any, sums: Sums, pair: Pair, size: Size, a: Gene, b: Gene) -
     return xp.minimum(xp.maximum(estimate, -pair.limit), pair.limit), variance * size.inverse_freedom
 
 
+def linear_correlation(xp: Any, sums: Sums, pair: Pair, size: Size, a: Gene, b: Gene) -> tuple[Any, Any]:
+    """Pearson's correlation and its own variance, for weights over more than two groups.
+
+    Weighted correlations can sum to 0 where their Fisher's z do not. A correlation that is large by chance
+    would claim too small a variance, so it gets at least that of the pooled one.
+    """
+    estimate, variance = correlation(xp, sums, pair, size, a, b)
+    slope = pair.one - estimate * estimate
+    return estimate, variance * xp.maximum(slope * slope, pair.normal_variance)
+
+
 def difference(xp: Any, pair: Pair, first: tuple[Any, Any], second: tuple[Any, Any]) -> Any:
     """The second group's estimate less the first's, over its standard error."""
     return (second[0] - first[0]) / xp.sqrt(first[1] + second[1])
@@ -127,7 +138,8 @@ def fisher_difference(xp: Any, pair: Pair, first: tuple[Any, Any], second: tuple
 
 @dataclass(frozen=True)
 class Statistic:
-    # Gives the estimate and its variance in one group, and `contrast` compares two such.
+    # Gives the estimate and its variance in one group, and `contrast` compares two such: the first group's,
+    # and the weighted sum of the others', with weights that give the first group −1.
     in_group: Callable[..., tuple[Any, Any]]
     contrast: Callable[..., Any]
     # Whether the estimate is divided by the two standard deviations, whose errors then enter the influence.
@@ -139,3 +151,4 @@ class Statistic:
 PRECISION = Statistic(precision, difference, standardized=False)
 PARTIAL_CORRELATION = Statistic(partial_correlation, difference, standardized=True)
 CORRELATION = Statistic(correlation, fisher_difference, standardized=True, lost_freedom=2)
+LINEAR_CORRELATION = Statistic(linear_correlation, difference, standardized=True, lost_freedom=2)

@@ -1,4 +1,4 @@
-"""Each gene's values in both groups, pooled so that any sample can stand in for any other."""
+"""Each gene's values in all groups, pooled so that any sample can stand in for any other."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -42,14 +42,14 @@ def _pooled(groups: Sequence[np.ndarray]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class PooledGenes:
-    """The residuals of some genes, or the genes themselves, in both groups."""
+    """The residuals of some genes, or the genes themselves, in all groups."""
 
     # Genes × samples with mean 0 and variance 1, and the standard deviations that they were divided by.
     values: np.ndarray
     sd: np.ndarray
     # How much more the squares would fall on samples of large radius if the data were normal.
     normal_tails: np.ndarray
-    # The rows (1, −β) that gave the residuals: one matrix for both groups, one for each, or none.
+    # The rows (1, −β) that gave the residuals: one matrix for all groups, one for each, or none.
     rows: list[csr_array]
     # The genes themselves, if Θ is wanted for genes of variance 1 in each group.
     standardized_by: np.ndarray | None = None
@@ -66,7 +66,9 @@ class PooledGenes:
         values = _pooled(residuals)
         sd = np.maximum(values.std(1), np.sqrt(_ROUNDING))
         values /= sd[:, None]
-        parts = np.split(values.astype(data[0].dtype, copy=False), [data[0].shape[1]], axis=1)
+        parts = np.split(
+            values.astype(data[0].dtype, copy=False), np.cumsum([g.shape[1] for g in data])[:-1], axis=1
+        )
         correlations = sum(part @ group.T for part, group in zip(parts, data, strict=True)) / values.shape[1]
         normal_tails = 1 + 2 * np.mean(np.square(correlations), axis=1, dtype=float)
         return cls(

@@ -1,49 +1,22 @@
 """The sums of a tile's pairs, and their statistic in the data and under relabellings."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from dask_diffhub.estimators.base import Problem
-from dask_diffhub.estimators.moments.formulas import Gene, Pair, Size, Statistic, Sums
-from dask_diffhub.estimators.moments.genes import PooledGenes, radii
-from dask_diffhub.inference.devices import concatenated, summed
+from dask_diffhub.estimators.moments.design import Design, Estimate, others_weighted
+from dask_diffhub.estimators.moments.formulas import Gene, Pair, Size, Sums
+from dask_diffhub.estimators.moments.genes import PooledGenes
+from dask_diffhub.estimators.moments.relabelled import Compiled, InArrays, fields
+from dask_diffhub.inference.devices import summed
 from dask_diffhub.inference.nulls import Subsets
 from dask_diffhub.inference.scores import Ends
 from dask_diffhub.inference.tiles import Strip, Tile
-from dask_diffhub.inference.units import Units
 
 _LARGEST_CORRELATION = 1 - 1e-6
-# NumPy goes through the formulas in pieces of this many numbers, which stay in the cache.
-_AT_ONCE = 2**15
-
-
-@dataclass(frozen=True)
-class Design:
-    """What every tile must know of the samples."""
-
-    statistic: Statistic
-    units: Units
-    radii: np.ndarray
-    # For each group: the degrees of freedom that its mean and covariates took, its label and its sign.
-    lost_freedom: list[float]
-    labels: list[str]
-    signs: tuple[int, int]
-
-    @classmethod
-    def of(cls, problem: Problem, statistic: Statistic, data: Sequence[np.ndarray]) -> "Design":
-        """`data` has each group's genes × samples."""
-        lost, labels = [g.lost_freedom for g in problem.groups], [g.label for g in problem.groups]
-        return cls(statistic, Units(problem.sizes, problem.blocks), radii(data), lost, labels, problem.signs)
-
-    def sizes(self, members: np.ndarray, lost_freedom: Any, standardizing: bool) -> Size:
-        """`members` is units × groups, zeros and ones."""
-        n, squares = np.array([self.units.sizes, self.units.mean_weights], members.dtype) @ members
-        freedom = np.maximum(n - lost_freedom - self.statistic.lost_freedom, 1)
-        return Size(1 / n, n / (n - 1), squares / n, 1 / freedom, 2 * standardizing / n)
+_INFLUENCES_AT_ONCE = 2**18
 
 
 class TileMoments:
@@ -56,21 +29,18 @@ class TileMoments:
         self._tile, self._design, self._sides = tile, design, sides
         self.places = j, k = [np.searchsorted(own, ends) for own, ends in zip(genes, tile.pairs, strict=True)]
         self._flat = j * len(genes[1]) + k
-        first, second = design.units.group_sizes
-        self._samples, self._shares = (
-            (slice(first), slice(first, None)),
-            np.array([first, second]) / (first + second),
-        )
+        self._samples, samples = design.units.samples_by_group, sum(design.units.group_sizes)
+        self._shares = np.array(design.units.group_sizes) / samples
         self._standardizing = sides[0].standardized_by is not None
 
-        ratio = sides[1].sd[k] / sides[0].sd[j] if sides[0].rows else 1
+        ratio: Any = sides[1].sd[k] / sides[0].sd[j] if sides[0].rows else 1
         # For each matrix of rows, each gene's entry in the other's row.
         self._entries = [
             (a[:, genes[1]].toarray().take(self._flat) * ratio, b[:, genes[0]].toarray()[k, j] / ratio)
             for a, b in zip(sides[0].rows, sides[1].rows, strict=True)
         ]
         self._products = self._group_sums(sides[0].values, sides[1].values)
-        self._pair = self._pooled_pair(sum(self._products) / (first + second))
+        self._pair = self._pooled_pair(np.sum(self._products, axis=0) / samples)
         self._squares = self._squared_influence()
         if design.units.blocks is not None:
             independent, self._squares = sum(self._squares), self._squared_influence_of_units()
@@ -85,7 +55,7 @@ class TileMoments:
     def _pooled_pair(self, correlation: np.ndarray) -> Pair:
         jk: Any
         kj: Any
-        if len(self._entries) == 2:
+        if len(self._entries) > 1:
             jk, kj = np.tensordot(self._shares, self._entries, 1)
         else:
             jk, kj = self._entries[0] if self._entries else (0.0, 0.0)
@@ -111,15 +81,15 @@ class TileMoments:
                     2 * uw3[g] + q * np.vecdot(b, b)[k]
                 )
         sizes = self._design.units.group_sizes
-        return [squares[g] + centre * (sizes[g] * centre - 2 * sums[g]) for g in (0, 1)]
+        return [squares[g] + centre * (sizes[g] * centre - 2 * sums[g]) for g in range(len(sizes))]
 
     def _squared_influence_of_units(self) -> list[np.ndarray]:
         units, (u, w), (j, k) = self._design.units, (side.values for side in self._sides), self.places
-        columns, sums = self._columns(float), []
-        for strip in self._tile.strips(max(1, 8 * _AT_ONCE // u.shape[1])):
+        columns, members, sums = self._columns(float), np.eye(len(self._samples))[units.group], []
+        for strip in self._tile.strips(max(1, _INFLUENCES_AT_ONCE // u.shape[1])):
             at = strip.pairs
             influence = self._influence(u[j[at]], w[k[at]], u[j[at]] * w[k[at]], columns[at])
-            sums.append(summed(np, units.summing_for_variance, influence) ** 2 @ np.eye(2)[units.group])
+            sums.append(summed(np, units.summing_for_variance, influence) ** 2 @ members)
         return list(np.concatenate(sums).T)
 
     def _columns(self, dtype: Any) -> np.ndarray:
@@ -130,7 +100,7 @@ class TileMoments:
         return columns
 
     def _influence(self, u: Any, w: Any, products: Any, columns: Any) -> Any:
-        pair = _fields(Pair, columns)
+        pair = fields(Pair, columns)
         influence = products - pair.mean_influence
         if self._design.statistic.standardized:
             influence += pair.p * u * u
@@ -139,9 +109,11 @@ class TileMoments:
 
     @cached_property
     def _observed(self) -> tuple[Size, list[Gene]]:
-        """In the first group, in the second, and in both together."""
+        """In each group, and then in all together."""
         design = self._design
-        members = np.array([[1.0, 0, 1], [0, 1, 1]])[design.units.group]
+        members = np.column_stack([np.eye(len(self._samples)), np.ones(len(self._samples))])[
+            design.units.group
+        ]
         sizes = design.sizes(members, [*design.lost_freedom, sum(design.lost_freedom)], self._standardizing)
         return sizes, [side.in_groups(members[design.units.of_sample], design.radii) for side in self._sides]
 
@@ -149,17 +121,14 @@ class TileMoments:
         ends = zip(self._observed[1], self.places, strict=True)
         return [Gene(*(field[:, group].take(place) for field in genes)) for genes, place in ends]
 
-    def in_group(
-        self, group: int, scales: Sequence[np.ndarray] | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each pair's estimate and variance in the group 0 or 1, or with 2 in both together.
+    def in_group(self, group: int, scales: Sequence[np.ndarray] | None = None) -> Estimate:
+        """Each pair's estimate and variance in a group, or with −1 in all together.
 
         `scales` has, for each side, the unit in which the group's genes were given. Θ is then in the input's.
         """
-        both = group == 2
-        sums = Sums(*(sum(own) if both else own[group] for own in (self._products, self._squares)))
+        sums = Sums(*(sum(own) if group < 0 else own[group] for own in (self._products, self._squares)))
         pair, genes = self._pair, self._genes(group)
-        if len(self._entries) == 2 and not both:
+        if len(self._entries) > 1 and group >= 0:
             pair = pair._replace(entry_jk=self._entries[group][0], entry_kj=self._entries[group][1])
         for end, scale in enumerate(scales or ()):
             unit = 1 / self._sides[end].sd / (1 if self._standardizing else scale)
@@ -167,10 +136,11 @@ class TileMoments:
         size = Size(*(field[group] for field in self._observed[0]))
         return self._design.statistic.in_group(np, sums, pair, size, *genes)
 
-    def contrast(
-        self, first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray]
-    ) -> np.ndarray:
-        return self._design.statistic.contrast(np, self._pair, first, second)
+    def contrast(self, groups: Sequence[Estimate]) -> np.ndarray:
+        """The statistic that relabellings are compared with. It has the sign of Δ."""
+        design = self._design
+        others = others_weighted(design.relative_weights, groups)
+        return -np.sign(design.weights[0]) * design.statistic.contrast(np, self._pair, groups[0], others)
 
     def root_diagonals(self, group: int, scales: Sequence[np.ndarray]) -> np.ndarray:
         """The square root of θ_jj θ_kk in a group, in the units of `in_group`."""
@@ -183,8 +153,8 @@ class TileMoments:
         ]
         return roots[0][self.places[0]] * roots[1][self.places[1]]
 
-    def scores(self, sizes: Sequence[Any] = (1, 1)) -> Callable[[Strip], Any]:
-        """Each sample's term in the error of the difference. `sizes` scale each group's estimates."""
+    def scores(self, sizes: Sequence[Any] | None = None) -> Callable[[Strip], Any]:
+        """Each sample's term in the error of Δ. `sizes` scale each group's estimates."""
 
         def scores(strip: Strip) -> Any:
             u, w = self._ends.at(strip.pairs)
@@ -194,8 +164,15 @@ class TileMoments:
             return influence
 
         (a, b), (j, k), n = self._observed[1], self.places, self._design.units.group_sizes
-        own = np.stack([a.inverse_sd[j, g] * b.inverse_sd[k, g] * sizes[g] / n[g] for g in (0, 1)], axis=1)
-        weights = self._tile.xp.asarray((own / own.max(1, keepdims=True) * [-1, 1]).astype(np.float32))
+        factors = zip(self._design.relative_weights, sizes or [1] * len(n), strict=True)
+        own = np.stack(
+            [
+                a.inverse_sd[j, g] * b.inverse_sd[k, g] * size * w / n[g]
+                for g, (w, size) in enumerate(factors)
+            ],
+            1,
+        )
+        weights = self._tile.xp.asarray((own / np.abs(own).max(1, keepdims=True)).astype(np.float32))
         return scores
 
     @cached_property
@@ -206,16 +183,17 @@ class TileMoments:
     def _device_columns(self) -> Any:
         return self._tile.xp.asarray(self._columns(np.float32))
 
-    def relabelled(self, second: Subsets) -> Callable[[Strip], Any]:
-        """Gives the size of a strip's statistics as pairs × draws. `second` has each draw's second group."""
+    def relabelled(self, others: Subsets) -> Callable[[Strip], Any]:
+        """Gives the size of a strip's statistics as pairs × draws. `others` are all groups but the first."""
         xp, design, units = self._tile.xp, self._design, self._design.units
-        groups = [own.astype(np.float32) for own in (~second.members, second.members)]
+        groups = np.split(others.members.astype(np.float32), len(self._samples) - 1, axis=1)
+        groups.insert(0, 1 - np.sum(groups, axis=0))
         sizes = np.array([design.sizes(own, 1, self._standardizing) for own in groups])[:, :, None]
         genes = [
             np.array([side.in_groups(own[units.of_sample], design.radii) for own in groups])
             for side in self._sides
         ]
-        finish = (_Compiled if second.compiled else _Arrays)(xp, design.statistic, sizes, *genes)
+        finish = (Compiled if others.compiled else InArrays)(xp, design, sizes, *genes)
 
         def strengths(strip: Strip) -> Any:
             (u, w), columns = self._ends.at(strip.pairs), self._device_columns[strip.pairs, :]
@@ -225,64 +203,7 @@ class TileMoments:
             terms = summed(xp, units.summing, products), squares
             totals = xp.stack([xp.sum(own, axis=1) for own in terms], axis=1)
             return finish(
-                Sums(*map(second.sums, terms)), totals, columns, *(p[strip.pairs] for p in self.places)
+                Sums(*map(others.sums, terms)), totals, columns, *(p[strip.pairs] for p in self.places)
             )
 
         return strengths
-
-
-def _fields(kind: Any, columns: Any) -> Any:
-    return kind(*(columns[:, i : i + 1] for i in range(len(kind._fields))))
-
-
-class _Arrays:
-    """The statistic from the second group's sums and the totals, in any array library."""
-
-    def __init__(self, xp: Any, statistic: Statistic, *tables: np.ndarray) -> None:
-        """The tables of the sizes and of both sides' genes are groups × fields × rows × draws."""
-        self._xp, self._statistic = xp, statistic
-        self._sizes, *self._genes = map(xp.asarray, tables)
-
-    def __call__(self, second: Sums, totals: Any, columns: Any, j: np.ndarray, k: np.ndarray) -> Any:
-        xp, pieces = self._xp, []
-        step = max(1, _AT_ONCE // second.product.shape[1]) if xp is np else len(j)
-        for start in range(0, len(j), step):
-            at = slice(start, min(start + step, len(j)))
-            pair, own = _fields(Pair, columns[at, :]), Sums(*(sums[at, :] for sums in second))
-            rest = Sums(
-                *(total - sums for total, sums in zip(_fields(Sums, totals[at, :]), own, strict=True))
-            )
-            genes = [
-                xp.take(table, xp.asarray(ends[at]), axis=2)
-                for table, ends in zip(self._genes, (j, k), strict=True)
-            ]
-            groups = [
-                self._statistic.in_group(
-                    xp,
-                    sums,
-                    pair,
-                    _of_group(Size, self._sizes, g),
-                    *(_of_group(Gene, table, g) for table in genes),
-                )
-                for g, sums in enumerate((rest, own))
-            ]
-            pieces.append(abs(self._statistic.contrast(xp, pair, *groups)))
-        return concatenated(xp, pieces, axis=0)
-
-
-def _of_group(kind: Any, table: Any, group: int) -> Any:
-    return kind(*(table[group, field, ...] for field in range(len(kind._fields))))
-
-
-class _Compiled:
-    """The same in one compiled pass."""
-
-    def __init__(self, xp: Any, statistic: Statistic, *tables: np.ndarray) -> None:
-        from dask_diffhub.estimators.moments import compiled
-
-        self._kernel, self._tables = compiled.KERNELS[statistic], tuple(map(compiled.in_runs, tables))
-
-    def __call__(self, second: Sums, totals: Any, columns: Any, j: np.ndarray, k: np.ndarray) -> Any:
-        out = np.empty_like(second.product)
-        self._kernel((out, *second, totals, columns, *self._tables, j, k))
-        return out
