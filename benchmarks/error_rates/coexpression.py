@@ -48,8 +48,9 @@ def scenarios(folder):
     for n in (25, 45, 90):
         yield _findings(f"brca-{n}", _subsample(folder, _breast_subtypes, n), 40)
         yield _findings(f"thyroid-{n}", _subsample(folder, _thyroid, n), 40)
-    yield _findings("leukaemia-lineage", _leukaemia(folder, "group", "B", "T"), 3)
-    yield _findings("leukaemia-fusion", _leukaemia(folder, "fusion", "BCR/ABL", "NEG"), 3)
+    yield _findings("leukaemia-lineage", _leukaemia(folder, "group == 'B'", "group == 'T'"), 3)
+    fusions = (f"group == 'B' and fusion == '{fusion}'" for fusion in ("BCR/ABL", "NEG"))
+    yield _findings("leukaemia-fusion", _leukaemia(folder, *fusions), 3)
     halves = Scenario("findings/thyroid-halves", "findings", _half_of_thyroid(folder), _DRAWS, _BOTH)
     yield replace(halves, figures=("FDR edges", "same sign"), replicates=3, goals={"same sign": 0.9})
 
@@ -106,8 +107,12 @@ def _subsample(folder, load, n):
     return lambda rng: unknown(*(rng.permutation(rows)[:n] for rows in load(folder)))
 
 
-def _leukaemia(folder, column, *groups):
-    return lambda rng: unknown(*(real.values(folder, "all_leukaemia", g, column)[:, :300] for g in groups))
+def _leukaemia(folder, *conditions):
+    def design(rng):
+        groups = (real.table(folder, "all_leukaemia").query(condition) for condition in conditions)
+        return unknown(*(real.features(group).to_numpy(float)[:, :300] for group in groups))
+
+    return design
 
 
 def _half_of_thyroid(folder):

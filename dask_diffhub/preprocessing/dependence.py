@@ -7,8 +7,12 @@ import xarray as xr
 
 from dask_diffhub.groups import split_like
 from dask_diffhub.preprocessing import donors, duplicates, series
+from dask_diffhub.preprocessing.gaps import roughly_filled
 from dask_diffhub.preprocessing.resemblance import some_genes, unit_ranks
 from dask_diffhub.settings import NAME_PREFIX
+
+# Samples that lack more than this share of their values look alike for that reason alone.
+_MOST_GAPS = 0.2
 
 
 def require_independent(
@@ -31,7 +35,11 @@ def require_independent(
     columns = [name for name in donors.possible_donors(study) if name not in regressed_out]
     donors.refuse_shared_donors(study, columns, rows, ranks)
     for own, level in zip(rows, levels, strict=True):
-        notes += duplicates.refuse_copies(study["expression"].values[own], names[own], level)
+        values = study["expression"].values[own]
+        if np.isnan(values).any():
+            judged = np.isnan(values).mean(1) <= _MOST_GAPS
+            own, values = own[judged], roughly_filled(values)[judged]
+        notes += duplicates.refuse_copies(values, names[own], level) if len(own) > 2 else []
     if study.attrs["named_samples"] and NAME_PREFIX not in regressed_out:
         donors.refuse_shared_donors(study, [NAME_PREFIX], rows, ranks)
     for own, own_ranks, level in zip(rows, ranks, levels, strict=True):

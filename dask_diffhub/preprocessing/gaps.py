@@ -12,13 +12,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from dask_diffhub.errors import counted
 from dask_diffhub.groups import split_like
 from dask_diffhub.preprocessing.gap_depths import depths_of_gaps
 from dask_diffhub.preprocessing.neighbours import Neighbours
 from dask_diffhub.preprocessing.shifts import any_mean_differs
+from dask_diffhub.preprocessing.transforms import normal_scores
 
 # The chance that gaps which do not differ between the groups are made equal all the same.
 _NEEDLESS = 0.05
@@ -26,6 +27,7 @@ _NEEDLESS = 0.05
 _MOST_MISSING = 0.5
 # Rounds of refitting the covariates with the gaps at their fitted values.
 _ROUNDS = 20
+_CORRECTIONS = 2
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,9 @@ def filled(study: xr.Dataset, rows: Sequence[np.ndarray], bases: Sequence[np.nda
     kept = np.delete(np.arange(given.shape[1]), list(unusable))
     groups = [given[np.ix_(own, kept)] for own in rows]
     gaps = sum(int(np.isnan(group).sum()) for group in groups)
-    hidden = _hide_until_equal(groups, bases, study["node"].values[kept], seed) if _differ(groups) else 0
+    if _differ(groups):
+        groups = _with_equal_gaps(groups, bases, study["node"].values[kept], seed)
+    hidden = sum(int(np.isnan(group).sum()) for group in groups) - gaps
 
     values, seen = roughly_filled(given), np.ones(given.shape[1])
     seen[kept] = 1 - np.isnan(np.vstack(groups)).mean(0)
@@ -78,8 +82,7 @@ class _Scores:
 
     @classmethod
     def of(cls, values: np.ndarray, basis: np.ndarray) -> "_Scores":
-        gaps = np.isnan(values)
-        scores = ndtri(pd.DataFrame(values).rank().to_numpy() / ((~gaps).sum(0) + 1))
+        gaps, scores = np.isnan(values), normal_scores(values)
         fitted = np.zeros_like(scores) + np.nanmean(scores, 0)
         for _ in range(_ROUNDS if basis.size else 0):
             whole = np.where(gaps, fitted, scores)
@@ -94,24 +97,40 @@ def _differ(groups: Sequence[np.ndarray]) -> bool:
     return any(any_mean_differs(table, sizes, _NEEDLESS / 2) for table in (gaps, gaps.sum(1, keepdims=True)))
 
 
-def _hide_until_equal(
+def _with_equal_gaps(
     groups: Sequence[np.ndarray], bases: Sequence[np.ndarray], names: np.ndarray, seed: int
-) -> int:
-    """Hides values in place until each gene lacks the same share in all groups, and returns how many."""
-    scores = [_Scores.of(*pair) for pair in zip(groups, bases, strict=True)]
-    depths = depths_of_gaps([own.residuals for own in scores])
-    most, hidden = np.max([np.isnan(group).mean(0) for group in groups], axis=0), 0
-    for group, score in zip(groups, scores, strict=True):
-        lacking = np.round(most * len(group)).astype(int) - np.isnan(group).sum(0)
-        values = score.fitted + score.spread * score.residuals
-        for gene in np.flatnonzero(lacking > 0):
-            # Seeded by the gene's name, so that the order of the genes plays no part.
-            rng = np.random.default_rng([seed, len(group), zlib.crc32(str(names[gene]).encode())])
-            chance = np.sqrt(max(1 - depths[gene] ** 2, 0)) * rng.standard_normal(len(group))
-            # The gaps that there are sort last.
-            group[np.argsort(depths[gene] * values[:, gene] + chance)[: lacking[gene]], gene] = np.nan
-        hidden += int(lacking.clip(0).sum())
-    return hidden
+) -> list[np.ndarray]:
+    """Hides values until each gene lacks the same share in all groups, at the depth of the gaps that it has.
+
+    The estimate of a depth falls a little short. So the depth is moved until the old and the new gaps
+    together give the same estimate as the old ones alone.
+    """
+
+    def estimated(values: Sequence[np.ndarray]) -> np.ndarray:
+        return depths_of_gaps([_Scores.of(*pair).residuals for pair in zip(values, bases, strict=True)])
+
+    most = np.max([np.isnan(group).mean(0) for group in groups], axis=0)
+    depths = wanted = estimated(groups)
+    for _ in range(_CORRECTIONS):
+        found = estimated([_hidden(group, most, depths, names, seed) for group in groups])
+        # The new gaps are about half of all at most, so they move the estimate by half of their own error.
+        depths = np.clip(depths + 2 * (wanted - found), -1, 1)
+    return [_hidden(group, most, depths, names, seed) for group in groups]
+
+
+def _hidden(
+    group: np.ndarray, shares: np.ndarray, depths: np.ndarray, names: np.ndarray, seed: int
+) -> np.ndarray:
+    """A copy of one group in which each gene lacks this share of its values."""
+    lacking = np.round(shares * len(group)).astype(int) - np.isnan(group).sum(0)
+    scores, group = normal_scores(group), group.copy()
+    for gene in np.flatnonzero(lacking > 0):
+        # Seeded by the gene's name, so that the order of the genes plays no part.
+        rng = np.random.default_rng([seed, len(group), zlib.crc32(str(names[gene]).encode())])
+        chance = np.sqrt(max(1 - depths[gene] ** 2, 0)) * rng.standard_normal(len(group))
+        # The gaps that there are sort last.
+        group[np.argsort(depths[gene] * scores[:, gene] + chance)[: lacking[gene]], gene] = np.nan
+    return group
 
 
 def _at_scores(values: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -16,9 +16,12 @@ NEIGHBOURS = 15
 # Communities whose factors correlate this much are one module, as is usual with WGCNA.
 ALIKE = 0.75
 _LEAST_CORRELATION = 1e-3
-# Modularity merges small communities in a large graph. A resolution that grows with the graph makes the
-# modules as fine as they would be among this many genes, however many others there are.
-_GENES_AT_UNIT_RESOLUTION = 100
+# A link's weight is its squared correlation, and as much again for every so many neighbours that its two
+# genes share. That holds a module together against the chains that run through its genes.
+_SHARED_TO_DOUBLE = 3
+# Modularity merges small communities in a large graph. A resolution that grows with the graph's weight makes
+# the modules as fine as they would be in a graph of this weight, however many other genes there are.
+_WEIGHT_AT_UNIT_RESOLUTION = 2000
 # The most correlations that are in memory at once.
 _BATCH_VALUES = 2**22
 
@@ -43,12 +46,20 @@ def find_modules(groups: Iterable[np.ndarray]) -> np.ndarray:
     )
     chance = _chance_correlation(samples, genes)
     links = np.where(correlations > chance, correlations**2, 0)
+    links = links * (1 + _shared_neighbours(neighbours, links > 0) / _SHARED_TO_DOUBLE)
     candidates = _with_strays(_cores(neighbours, links, pooled), neighbours, links)
     modules = [_following(members, pooled, chance) for members in candidates]
     modules.sort(key=lambda members: (-len(members), members))
     for number, members in enumerate((own for own in modules if len(own) >= LEAST_GENES), 1):
         labels[order[members]] = number
     return labels
+
+
+def _shared_neighbours(neighbours: np.ndarray, is_link: np.ndarray) -> np.ndarray:
+    """For each gene and neighbour, how many genes both are linked to."""
+    linked = np.where(is_link, neighbours, -1)
+    shared = [(linked[other, :, None] == linked[:, None]) & is_link[:, None] for other in neighbours.T]
+    return np.stack([own.sum((1, 2)) for own in shared], 1)
 
 
 def _cores(neighbours: np.ndarray, links: np.ndarray, pooled: np.ndarray) -> list[list[int]]:
@@ -60,7 +71,7 @@ def _cores(neighbours: np.ndarray, links: np.ndarray, pooled: np.ndarray) -> lis
     graph.add_weighted_edges_from(
         zip(linked[0].tolist(), neighbours[linked].tolist(), links[linked].tolist(), strict=True)
     )
-    resolution = max(1, len(graph) / _GENES_AT_UNIT_RESOLUTION)
+    resolution = max(1, graph.size("weight") / _WEIGHT_AT_UNIT_RESOLUTION)
     communities = nx.community.louvain_communities(graph, resolution=resolution, seed=0)
     merged = _merged([sorted(members) for members in communities if len(members) > 2], pooled)
     # Chance links form trees, which have no gene left once those with a single link are peeled away.

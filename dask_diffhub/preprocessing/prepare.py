@@ -42,6 +42,7 @@ def prepare_contrasts(study: xr.Dataset, settings: Settings) -> list[Prepared]:
     rows = [_by_name(group, study).rows for group in given.groups]
     labels = None if settings.blocks is None else blocks.block_labels(study, settings.blocks)
     is_within = blocks.centres_within(labels, rows, settings)
+    with_gaps = study
     study, design, filled = _complete(study, settings, rows, labels, is_within)
     values = [study["expression"].values[own] for own in rows]
     shares = [] if settings.binary else compositions.shares_note(values, settings.transform, given.source)
@@ -67,7 +68,7 @@ def prepare_contrasts(study: xr.Dataset, settings: Settings) -> list[Prepared]:
         centred = [values - values.mean(0) for values in panel.values] if settings.binary else panel.values
         accounted_for = [*design.categories, study.attrs.get("along"), trend.GIVEN_GROUP]
         warnings += dependence.require_independent(
-            study, [group.rows for group in panel.groups], centred, accounted_for
+            with_gaps, [group.rows for group in panel.groups], centred, accounted_for
         )
 
     kept = given.nodes.get_indexer(panel.nodes)

@@ -35,7 +35,7 @@ def transformed(study: xr.Dataset, transform: str | None) -> np.ndarray:
             # The rows are centred later, over the genes that stay in.
             return logs_with_zeros_replaced(values)
         case "rank":
-            return _within_groups(_normal_scores, values, study["group"].values)
+            return _within_groups(normal_scores, values, study["group"].values)
     return values
 
 
@@ -91,8 +91,9 @@ def _within_groups(
     return result
 
 
-def _normal_scores(values: np.ndarray) -> np.ndarray:
-    return ndtri(pd.DataFrame(values).rank().to_numpy() / (len(values) + 1))
+def normal_scores(values: np.ndarray) -> np.ndarray:
+    """A gap stays NaN."""
+    return ndtri(pd.DataFrame(values).rank().to_numpy() / ((~np.isnan(values)).sum(0) + 1))
 
 
 def equally_ranked(
@@ -115,5 +116,5 @@ def equally_ranked(
         for start in range(0, len(own), size):
             # The last set is filled up with samples of the one before it.
             members = shuffled[min(start, len(own) - size) :][:size]
-            scores[members] = _normal_scores(values[members])
+            scores[members] = normal_scores(values[members])
     return scores

@@ -64,3 +64,13 @@ def test_modules_and_gene_sets_are_families_of_their_own():
 def test_only_correlations_have_modules():
     with pytest.raises(dh.InputError, match="target='correlation'"):
         dh.modules(both_targets().direct)
+
+
+@pytest.mark.parametrize("in_both", [True, False])
+def test_a_lone_module_is_found_among_many_unrelated_genes(in_both):
+    rng = np.random.default_rng(0)
+    x, y = rng.standard_normal((2, 60, 1000))
+    for group in (x, y) if in_both else (y,):
+        group[:, :25] += 1.2 * rng.standard_normal((60, 1))
+    first = np.flatnonzero(find_modules([x, y]) == 1)
+    assert np.isin(np.arange(25), first).mean() > 0.9 and len(first) < 30

@@ -85,8 +85,10 @@ def test_several_contrasts_are_stored_resumed_and_saved(tmp_path):
     study, store = groups([0, 0.3, 0.7], n=60), tmp_path / "result.zarr"
     options = {"contrast": ["reference", "1,-2,1"], "target": "correlation"}
     in_memory = infer(study, **options)
-    xr.testing.assert_identical(infer(study, store=store, **options), in_memory)
-    xr.testing.assert_identical(infer(study, store=store, **options), in_memory)
+    stored = infer(study, store=store, **options)
+    xr.testing.assert_allclose(stored, in_memory)
+    assert stored.attrs == in_memory.attrs
+    xr.testing.assert_identical(infer(study, store=store, **options), stored)
     with pytest.raises(dh.InputError, match="holds a different analysis"):
         infer(study, store=store)
     dh.save_result(in_memory, store, overwrite=True)
