@@ -22,10 +22,16 @@ def check(scheduler: str | None, **values: Any) -> None:
     """Split each group in DATA at random many times, and count how often a change is found.
 
     Give the same flags as to `diffhub run`. Writes check.csv, report.html and splits.zarr, from which
-    the same command resumes.
+    the same command resumes. Where `run` compares plain correlations too, so does this, into the folder
+    coexpression.
     """
     study = read_study(values, annotations=named_annotations(values))
     passed_on = ("splits", "alpha", "k", "workers", "out", "overwrite")
     options = infer_arguments(values) | {name: values[name] for name in passed_on}
     with dh.connect(scheduler) as client:
-        click.echo(dh.check(study, client=client, **options).attrs["verdict"])
+        direct = dh.check(study, client=client, **options)
+        click.echo(direct.attrs["verdict"])
+        if options["target"] is None and direct.attrs["method"] == dh.CHOICES["method"][0]:
+            options |= {"target": "correlation", "repeats": None, "lam": None, "lam_v": None}
+            options["out"] = f"{options['out'].rstrip('/')}/coexpression"
+            click.echo("\n" + dh.check(study, client=client, **options).attrs["verdict"])

@@ -9,6 +9,7 @@ import click
 
 import dask_diffhub as dh
 from dask_diffhub.cli.check import check
+from dask_diffhub.cli.power import power
 from dask_diffhub.cli.report import report
 from dask_diffhub.cli.run import run
 from dask_diffhub.cli.simulate import simulate
@@ -43,5 +44,6 @@ def main() -> None:
 
 main.add_command(check)
 main.add_command(simulate)
+main.add_command(power)
 main.add_command(report)
 main.add_command(run)

@@ -9,7 +9,7 @@ import dask_diffhub as dh
 from dask_diffhub.cli.common import cluster_options
 
 
-@click.command(short_help="Run a simulation study, or plan a sample size.")
+@click.command(short_help="Run a simulation study.")
 @click.argument("spec", type=click.Path())
 @click.option("--out", metavar="DIR", help="The folder for the results.")
 @click.option(

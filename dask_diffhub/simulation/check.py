@@ -139,7 +139,11 @@ def check(
 def _rates(cube: xr.Dataset, alpha: float) -> xr.Dataset:
     from scipy.special import bdtrc
 
-    found = cube[list(FINDINGS)].to_dataarray("finding").transpose("group", "finding", "split")
+    found = (
+        cube[[name for name in FINDINGS if name in cube]]
+        .to_dataarray("finding")
+        .transpose("group", "finding", "split")
+    )
     done = (cube["status"] == DONE).sum("split")
     count, total = xr.broadcast(found.sum("split").astype(int), done)
     lower, upper = exact_interval(count.values, total.values)

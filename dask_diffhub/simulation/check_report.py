@@ -12,35 +12,40 @@ from dask_diffhub.report.drawing import COLOURS, REFERENCE_LINE, panels
 from dask_diffhub.report.folder import Folder
 from dask_diffhub.report.html import render
 from dask_diffhub.report.tables import csv_text
+from dask_diffhub.simulation.verdict import compared
 
 FILES = ("check.csv", "report.html")
 _MOST_POINTS = 1000
 _WORDS = {
     "edge": "a changed edge",
     "edge_at_fdr": "a changed edge under FDR control",
-    "degree_bound": "a degree bound above 0",
+    "degree_bound": "a gene with changed edges",
     "hub": "a hub",
     "global_test": "a change by the global test",
+    "module": "a changed module",
 }
 
 
 def write_files(result: xr.Dataset, folder: Folder) -> None:
     rates, groups = _rates(result), _groups(result)
+    analysed = {name: group for name, group in groups.items() if group["done"] > 0}
     page = render(
         "check.html",
         attrs=result.attrs,
         alarm=bool(result["too_often"].any() or result["failed"].any()),
         conclusion=[_conclusion(result, rates), *result.attrs["notes"]],
         groups=[_heading(name, group) for name, group in groups.items()],
-        rates=rates.replace({"finding": _WORDS}),
-        global_qq=panels("global", groups, _global_qq),
-        edge_qq=panels("edges", groups, _edge_qq),
+        compared=compared(result.attrs["target"]),
+        rates=_in_words(rates[rates["done"] > 0]),
+        rates_figure=panels("rates", analysed, _rates_panel),
+        global_qq=panels("global", analysed, _global_qq),
+        edge_qq=panels("edges", analysed, _edge_qq),
     )
     folder.write({"check.csv": csv_text(rates), "report.html": page})
 
 
 def verdict(result: xr.Dataset) -> str:
-    rates, lines = _rates(result), []
+    rates, lines = _rates(result), [f"{compared(result.attrs['target'])}:"]
     for name, group in _groups(result).items():
         lines.append(f"{_heading(name, group)} Found, though nothing changed:")
         lines += [
@@ -54,6 +59,20 @@ def verdict(result: xr.Dataset) -> str:
 def _rates(result: xr.Dataset) -> pd.DataFrame:
     table = result[["count", "done", "failed", "rate", "lower", "upper", "too_often"]]
     return table.to_dataframe(["group", "finding"]).reset_index()
+
+
+def _in_words(rates: pd.DataFrame) -> pd.DataFrame:
+    lower, upper = (rates[end].map("{:.1%}".format) for end in ("lower", "upper"))
+    columns = {
+        "Group": rates["group"],
+        "Finding": rates["finding"].map(_WORDS),
+        "Splits": rates["done"],
+        "With it": rates["count"],
+        "Rate": rates["rate"].map("{:.1%}".format),
+        "95% interval": lower + " to " + upper,
+        "Above α beyond chance": rates["too_often"].map({True: "yes", False: "no"}),
+    }
+    return pd.DataFrame(columns)
 
 
 def _groups(result: xr.Dataset) -> dict[str, xr.Dataset]:
@@ -79,6 +98,15 @@ def _conclusion(result: xr.Dataset, rates: pd.DataFrame) -> str:
         )
     most = rates["upper"].max()
     return f"No rate exceeds alpha = {alpha:g} beyond chance; the largest could be up to {most:.1%}."
+
+
+def _rates_panel(axes: Any, group: xr.Dataset) -> None:
+    places, colours = -np.arange(group.sizes["finding"]), [COLOURS[int(high)] for high in group["too_often"]]
+    axes.hlines(places, 100 * group["lower"], 100 * group["upper"], colors=colours)
+    axes.scatter(100 * group["rate"], places, 16, colours)
+    axes.axvline(100 * group.attrs["alpha"], **REFERENCE_LINE)
+    axes.set_yticks(places, [_WORDS[finding] for finding in group["finding"].values])
+    axes.set_xlabel("% of splits")
 
 
 def _global_qq(axes: Any, group: xr.Dataset) -> None:

@@ -32,6 +32,7 @@ class Simulated:
         The one edge that the metrics ``target_estimate`` to ``target_reject`` describe.
     extras : mapping
         Anything that a metric needs. From ``precisions``, the pair Θ_X and Θ_Y, follows Δ for every target.
+        Options of `infer` in ``options`` take the place of the grid's.
     annotations : mapping of str to array_like
         For ``covariates``, ``blocks`` and ``library_size``: a value for each sample of X, and then of Y.
     """
@@ -49,7 +50,7 @@ class Simulated:
         if "study" in self.extras:
             return self.extras["study"]
         columns = {name: np.asarray(values) for name, values in self.annotations.items()}
-        return from_groups(self.x, self.y).assign_coords(
+        return _study_of(self.x, self.y).assign_coords(
             {
                 name: ("sample", c if c.dtype.kind in "iuf" else c.astype(object))
                 for name, c in columns.items()
@@ -90,6 +91,21 @@ class Simulated:
         return np.where(np.abs(y - x) > _ROUNDING, y - x, 0)
 
 
+def _study_of(x: np.ndarray, y: np.ndarray) -> xr.Dataset:
+    """What `from_groups` makes. Its checks for users' tables would take a tenth of a small replicate."""
+    plain = all(type(rows) is np.ndarray and rows.dtype == float and rows.ndim == 2 for rows in (x, y))
+    if not (plain and x.shape[1] == y.shape[1] > 1 and np.isfinite(values := np.concatenate([x, y])).all()):
+        return from_groups(x, y)
+    coords = {
+        "sample": np.arange(len(values)),
+        "node": np.arange(values.shape[1]),
+        "library_size": ("sample", values.sum(1)),
+        "group": ("sample", np.array(["X", "Y"], object).repeat([len(x), len(y)])),
+    }
+    attrs = {"levels": ["X", "Y"], "source": "x and y", "named_samples": False, "notes": [], "left_out": []}
+    return xr.Dataset({"expression": (("sample", "node"), values)}, coords, attrs)
+
+
 def unit_diagonal(matrix: np.ndarray) -> np.ndarray:
     scale = np.sqrt(np.diag(matrix))
     return matrix / np.outer(scale, scale)
@@ -123,6 +139,8 @@ class Design:
     metrics: Mapping[str, Callable[[Any], float]] = field(default_factory=dict)
     # Raise it whenever the same parameters and generator would give other data.
     version: str = "1"
+    # For the report. It may name the parameters.
+    description: str = ""
 
 
 def require_number(option: str, value: object, low: float, high: float, *, ends: bool = True) -> None:

@@ -55,3 +55,9 @@ def parameters_of(function: Callable[..., Any], skip: int) -> dict[str, Any]:
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     ]
     return {parameter.name: parameter.default for parameter in named}
+
+
+def summary_of(function: Any) -> str:
+    """The first paragraph of its docstring, if it has one of its own."""
+    text = inspect.getdoc(function) if hasattr(function, "__name__") else None
+    return " ".join((text or "").partition("\n\n")[0].split())

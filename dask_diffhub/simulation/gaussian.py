@@ -63,7 +63,7 @@ class Sampler:
 
 
 DESIGNS = {
-    model.__name__: Design(Sampler(model), check_parameters)
+    model.__name__: Design(Sampler(model), check_parameters, description=model.__doc__ or "")
     for model in (
         networks.star,
         networks.random,

@@ -19,6 +19,7 @@ from dask_diffhub.simulation.metrics import TARGET
 
 CHANGES = ("none", "edge", "five", "flip", "hub", "fields")
 LEAST_NODES = 8
+_DESCRIPTION = "Binary data from an Ising model on a {}, which all replicates share."
 
 # For each shape: a node's parent, and a path of four nodes whose middle edge is the target.
 _SHAPES = {
@@ -112,6 +113,12 @@ def check(shape: str, parameters: Mapping[str, Any]) -> None:
 
 
 DESIGNS = {
-    f"ising_{shape}": Design(partial(generate, shape), partial(check, shape), "ising", TARGET)
+    f"ising_{shape}": Design(
+        partial(generate, shape),
+        partial(check, shape),
+        "ising",
+        TARGET,
+        description=_DESCRIPTION.format(shape),
+    )
     for shape in _SHAPES
 }

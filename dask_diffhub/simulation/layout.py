@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 from dask_diffhub.errors import InputError
+from dask_diffhub.simulation.functions import summary_of
 from dask_diffhub.simulation.grid import ROLES, Grid, distinct, require_size
 from dask_diffhub.simulation.spec import UNTAGGED, Simulation
 
@@ -25,7 +26,7 @@ class Layout:
 
     @classmethod
     def of(cls, simulation: Simulation) -> Self:
-        meanings = {name: _meaning(metric, name) for name, metric in simulation.metrics.items()}
+        meanings = {name: summary_of(metric) or name for name, metric in simulation.metrics.items()}
         grid, versions = simulation.grid, simulation.versions
         chunks = {dim: len(grid.values[dim]) for dim in grid.dims("test", "fit")}
         return cls(
@@ -90,8 +91,3 @@ class Layout:
             raise InputError(f"With the values in the stored cube, {error}") from error
         replicates = max(self.replicates, asked.replicates)
         return replace(self, grid=grid, replicates=replicates, versions=asked.versions | self.versions)
-
-
-def _meaning(metric: object, name: str) -> str:
-    text = metric.__doc__ if hasattr(metric, "__name__") else None
-    return text.strip().splitlines()[0] if text and text.strip() else name

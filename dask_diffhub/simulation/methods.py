@@ -22,7 +22,7 @@ _KLIEP = ("kliep_naive", "kliep_oracle")
 
 @dataclass(frozen=True)
 class Method:
-    """`fit(data, seed, **options)` returns a result of `infer`, or a mapping with `delta` and `se`."""
+    """`fit(data, seed, **options)` returns a result of `infer`, or a mapping with `delta`, or Δ alone."""
 
     fit: Callable[..., Any]
     # The options that a grid may set, with their defaults.
@@ -77,6 +77,7 @@ def estimator_version(settings: Settings) -> dict[str, str]:
 def _infer(method: Any, family: str, data: Simulated, seed: int, **options: Any) -> xr.Dataset:
     if getattr(method, "name", None) == "kliep_oracle":
         method = type(method)(data.truth("precision"))
+    options |= data.extras.get("options", {})
     others = {name: value for name, value in options.items() if name not in OPTIONS}
     return infer_in_loop(data.study, _settings(method, family, options | {"seed": seed}), **others)
 

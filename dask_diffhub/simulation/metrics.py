@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable
-from functools import wraps
 
 import numpy as np
 
-from dask_diffhub.simulation.outcome import Outcome
+from dask_diffhub.simulation.outcome import NotApplicable, Outcome
 
 Metric = Callable[[Outcome], float]
 
@@ -15,23 +14,20 @@ def _mean(values: np.ndarray, among: np.ndarray) -> float:
     return values[among].mean() if among.any() else math.nan
 
 
-def needs_draws(metric: Metric) -> Metric:
-    """With `draws = 0` there are no tests of all edges at once."""
-
-    @wraps(metric)
-    def guarded(outcome: Outcome) -> float:
-        return metric(outcome) if outcome.findings.has_tests else math.nan
-
-    return guarded
+def measured(metric: Metric, outcome: Outcome) -> float:
+    try:
+        return float(metric(outcome))
+    except NotApplicable:
+        return math.nan
 
 
 def edge_type1(outcome: Outcome) -> float:
-    """Share of unchanged edges rejected, unadjusted"""
+    """Share of unchanged edges that are called changed, each tested alone"""
     return _mean(outcome.rejected("none"), ~outcome.changed & outcome.estimable)
 
 
 def edge_type2(outcome: Outcome) -> float:
-    """Share of changed edges not rejected, unadjusted"""
+    """Share of changed edges that are missed, each tested alone"""
     return _mean(~outcome.rejected("none"), outcome.changed)
 
 
@@ -60,88 +56,98 @@ def not_estimable(outcome: Outcome) -> float:
     return 1 - outcome.estimable.mean()
 
 
-@needs_draws
 def any_false_edge(outcome: Outcome) -> float:
-    """Family-wise error: an unchanged edge was rejected"""
+    """Chance of listing any unchanged edge, under family-wise control"""
     return bool((outcome.rejected("fwer") & ~outcome.changed).any())
 
 
-@needs_draws
 def edge_power(outcome: Outcome) -> float:
-    """Share of changed edges rejected at the family-wise level"""
+    """Share of changed edges that are listed, under family-wise control"""
     return _mean(outcome.rejected("fwer"), outcome.changed)
 
 
 def fdr(outcome: Outcome) -> float:
-    """Share of false edges among those rejected under FDR control"""
+    """Share of unchanged edges among those listed, under FDR control"""
     rejected = outcome.rejected("fdr")
     return (rejected & ~outcome.changed).sum() / max(1, rejected.sum())
 
 
 def fdr_power(outcome: Outcome) -> float:
-    """Share of changed edges rejected under FDR control"""
+    """Share of changed edges that are listed, under FDR control"""
     return _mean(outcome.rejected("fdr"), outcome.changed)
 
 
-@needs_draws
+def _counts_by_rank(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
+    """The changed and the unchanged pairs at each place of the method's ranking, from the top."""
+    if outcome.changed.all() or not outcome.changed.any():
+        raise NotApplicable
+    places = np.unique(-outcome.findings.ranking, return_inverse=True)[1]
+    return np.bincount(places, outcome.changed), np.bincount(places, ~outcome.changed)
+
+
+def auroc(outcome: Outcome) -> float:
+    """Area under the ROC curve: the chance that a changed pair ranks above an unchanged one"""
+    changed, unchanged = _counts_by_rank(outcome)
+    return unchanged @ (changed.cumsum() - changed / 2) / (changed.sum() * unchanged.sum())
+
+
+def auprc(outcome: Outcome) -> float:
+    """Area under the precision-recall curve: the share of changed pairs down to a changed one's rank"""
+    changed, unchanged = _counts_by_rank(outcome)
+    return changed @ (changed.cumsum() / (changed + unchanged).cumsum()) / changed.sum()
+
+
 def degree_bound(outcome: Outcome) -> float:
-    """Lower confidence bound on the largest degree"""
+    """Lower confidence bound on the changed edges of the leading gene"""
     return outcome.degree_bounds.max()
 
 
-@needs_draws
 def bound_too_high(outcome: Outcome) -> float:
-    """Some gene's degree bound exceeds its true degree"""
+    """Chance that some gene is said to have more changed edges than it has"""
     return bool((outcome.degree_bounds > outcome.true_degrees).any())
 
 
-@needs_draws
 def hub_reject(outcome: Outcome) -> float:
-    """The hub test rejected"""
+    """Chance of finding a hub, whether there is one or not"""
     return outcome.hub_reject
 
 
 def hub_type1(outcome: Outcome) -> float:
-    """The hub test rejected, where no true degree exceeds k"""
+    """Chance of finding a hub where there is none"""
     return hub_reject(outcome) if outcome.true_degrees.max() <= outcome.k else math.nan
 
 
 def hub_power(outcome: Outcome) -> float:
-    """The hub test rejected, where a true degree exceeds k"""
+    """Chance of finding a hub where there is one"""
     return hub_reject(outcome) if outcome.true_degrees.max() > outcome.k else math.nan
 
 
-@needs_draws
 def global_reject(outcome: Outcome) -> float:
-    """The test of "no edge changed" rejected"""
+    """Chance that the global test finds a change"""
     return outcome.findings.once("global_reject", outcome.alpha)
 
 
 def global_type1(outcome: Outcome) -> float:
-    """The global test rejected, where no edge changed"""
+    """Chance that the global test finds a change where there is none"""
     return math.nan if outcome.changed.any() else global_reject(outcome)
 
 
-@needs_draws
 def any_false_node(outcome: Outcome) -> float:
-    """Family-wise error: a gene without a changed edge was rejected"""
+    """Chance of listing any gene that has no changed edge"""
     return bool((outcome.rejected_nodes & (outcome.true_degrees == 0)).any())
 
 
-@needs_draws
 def any_false_module(outcome: Outcome) -> float:
-    """Family-wise error: a module without a changed pair was rejected"""
+    """Chance of listing any module that has no changed pair"""
     modules = outcome.rejected_modules
     return math.nan if modules is None else not all(map(outcome.changed_among, modules))
 
 
-@needs_draws
 def nodes_found(outcome: Outcome) -> float:
     """Genes rejected at the family-wise level"""
     return outcome.rejected_nodes.sum()
 
 
-@needs_draws
 def edges_found(outcome: Outcome) -> float:
     """Edges rejected at the family-wise level"""
     return outcome.rejected("fwer").sum()
@@ -182,7 +188,7 @@ def target_covered(outcome: Outcome) -> float:
 
 
 def target_reject(outcome: Outcome) -> float:
-    """The target edge was rejected, unadjusted"""
+    """Chance that the target edge is called changed, tested alone"""
     return _of_target(outcome, outcome.rejected("none"))
 
 
@@ -208,8 +214,25 @@ STANDARD = _by_name(
     hub_type1,
     hub_power,
     global_reject,
+    global_type1,
+    auroc,
+    auprc,
 )
 # Measured only if a spec names them.
-FURTHER = _by_name(global_type1, any_false_node, any_false_module, nodes_found, edges_found, fdr_edges_found)
+FURTHER = _by_name(any_false_node, any_false_module, nodes_found, edges_found, fdr_edges_found)
 # For `Design.metrics`, in designs that set `Simulated.target`.
 TARGET = _by_name(target_estimate, target_error, target_z, target_covered, target_reject)
+BUILT_IN = STANDARD | FURTHER | TARGET
+
+# These should be at most alpha, and the coverages at least 1 − alpha.
+ERRORS = (
+    *("any_false_edge", "fdr", "hub_type1", "bound_too_high", "global_type1"),
+    *("any_false_node", "any_false_module", "edge_type1"),
+)
+COVERAGES = ("coverage_changed", "coverage_unchanged", "target_covered")
+POWERS = (
+    *("hub_power", "planted_power", "edge_power", "fdr_power", "global_reject"),
+    *("planted_power_alone", "edge_type2", "target_reject", "auroc", "auprc"),
+)
+# All that lie between 0 and 1.
+RATES = (*ERRORS, *COVERAGES, *POWERS, "hub_reject", "not_estimable")

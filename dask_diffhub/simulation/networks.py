@@ -38,21 +38,21 @@ def star(rng: Generator, d: int = 60, density: float = 0.15, m: int = 8, size: f
 def random(
     rng: Generator, d: int = 60, density: float = 0.15, sp: float = 0.01, size: float = 1.0
 ) -> Precisions:
-    """Θ_X as in `star`. Each pair of Δ is −size with probability `sp`."""
+    """Each pair of Θ_X is −0.5 with probability `density`, and each of Δ is −size with probability `sp`."""
     return _lifted(np.eye(d) - 0.5 * _random_graph(rng, d, density), -size * _random_graph(rng, d, sp))
 
 
 def band(
     rng: Generator, d: int = 60, width: int = 1, weight: float = 0.4, m: int = 8, size: float = 0.25
 ) -> Precisions:
-    """Θ_X is `weight` within `width` of its unit diagonal. Δ is a star on random genes."""
+    """Θ_X is `weight` between genes up to `width` apart. Δ is −`size` on `m` edges of one gene."""
     return _with_star(rng, _band(d, width, weight), m, size)
 
 
 def scale_free(
     rng: Generator, d: int = 60, weight: float = 0.3, m: int = 8, size: float = 0.25
 ) -> Precisions:
-    """Θ_X is −weight on a tree grown by preferential attachment. Δ is a star on random genes."""
+    """Θ_X is −weight on a tree grown by preferential attachment. Δ is −`size` on `m` edges of one gene."""
     theta, ends = np.eye(d), [0]
     for gene in range(1, d):
         other = ends[rng.integers(len(ends))]
@@ -64,7 +64,7 @@ def scale_free(
 def block(
     rng: Generator, d: int = 60, width: int = 10, r: float = 0.5, m: int = 8, size: float = 0.25
 ) -> Precisions:
-    """In X, runs of `width` genes are correlated `r` with each other. Δ is a star on random genes."""
+    """In X, runs of `width` genes are correlated `r`. Δ is −`size` on `m` edges of one gene."""
     runs = np.arange(d) // width
     correlation = r * (runs[:, None] == runs) + (1 - r) * np.eye(d)
     return _with_star(rng, inverse(correlation), m, size)
@@ -73,7 +73,7 @@ def block(
 def factor(
     rng: Generator, d: int = 60, factors: int = 3, r: float = 0.5, m: int = 8, size: float = 0.25
 ) -> Precisions:
-    """In X, hidden factors make up the share `r` of each gene's variance. Δ is a star on random genes."""
+    """In X, hidden factors make up the share `r` of each variance. Δ is −`size` on `m` edges of one gene."""
     loadings = rng.standard_normal((d, factors))
     loadings /= np.linalg.norm(loadings, axis=1, keepdims=True)
     return _with_star(rng, inverse(r * loadings @ loadings.T + (1 - r) * np.eye(d)), m, size)

@@ -9,8 +9,13 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 import dask_diffhub as dh
+from dask_diffhub.errors import listed
 from dask_diffhub.inference.edges import rejected
 from dask_diffhub.simulation.design import Simulated
+
+
+class NotApplicable(Exception):
+    """The method gave nothing from which this could be worked out. A metric that asks for it is NaN."""
 
 
 class Findings:
@@ -25,8 +30,16 @@ class Findings:
     def pairs(self) -> tuple[np.ndarray, ...]:
         return np.triu_indices(self.genes, 1)
 
+    @cached_property
+    def matrices(self) -> Mapping[str, Any]:
+        return self.result if isinstance(self.result, Mapping) else {"delta": self.result}
+
     def on_pairs(self, name: str) -> np.ndarray:
-        matrix = np.asarray(self.result[name], float)
+        if name == "delta" and name not in self.matrices:
+            raise ValueError(f"The method's result has no 'delta', only {listed(map(repr, self.matrices))}.")
+        if name not in self.matrices:
+            raise NotApplicable
+        matrix = np.asarray(self.matrices[name], float)
         if matrix.shape != (self.genes, self.genes):
             raise ValueError(f"The method's {name} has shape {matrix.shape}, for {self.genes} genes.")
         return matrix[self.pairs]
@@ -45,14 +58,20 @@ class Findings:
 
     @cached_property
     def p_value(self) -> np.ndarray:
-        if "p_value" in self.result:
+        if "p_value" in self.matrices:
             return self.on_pairs("p_value")
         return 2 * ndtr(-np.abs(self.delta / self.se))
 
-    @property
-    def has_tests(self) -> bool:
-        """Whether there are tests of all edges at once."""
-        return True
+    @cached_property
+    def estimable(self) -> np.ndarray:
+        return np.isfinite(self.delta) & np.isfinite(self.se if "se" in self.matrices else 0)
+
+    @cached_property
+    def ranking(self) -> np.ndarray:
+        """Higher for a pair that the method is surer of: by p-value if it has one, and else by size."""
+        tested = "se" in self.matrices or "p_value" in self.matrices
+        scores = -self.p_value if tested else np.abs(self.delta)
+        return np.where(np.isnan(scores), -np.inf, scores)
 
     def quantile(self, level: float) -> float:
         """Of the distribution that the method's intervals take z to have."""
@@ -97,9 +116,10 @@ class Findings:
 class ResultFindings(Findings):
     """A result of `infer`, read through the functions that users call."""
 
-    @property
-    def has_tests(self) -> bool:
-        return self.result.attrs["draws"] > 0
+    def once(self, test: str, *args: Any) -> Any:
+        if not self.result.attrs["draws"] and (test != "rejected" or "fwer" in args):
+            raise NotApplicable
+        return super().once(test, *args)
 
     @cached_property
     def _columns(self) -> np.ndarray:
@@ -191,9 +211,9 @@ class Outcome:
         """Whether any pair of these genes, given by their columns, has changed."""
         return bool(np.triu(self.data.delta[np.ix_(genes, genes)] != 0, 1).any())
 
-    @cached_property
+    @property
     def estimable(self) -> np.ndarray:
-        return np.isfinite(self.findings.delta) & np.isfinite(self.findings.se)
+        return self.findings.estimable
 
     @cached_property
     def true_degrees(self) -> np.ndarray:

@@ -7,8 +7,15 @@ import xarray as xr
 from dask_diffhub.errors import InputError
 from dask_diffhub.simulation.cube import DONE, PENDING
 from dask_diffhub.simulation.design import require_number
-from dask_diffhub.simulation.rates import exact_interval
-from dask_diffhub.simulation.summary import grid_dims
+from dask_diffhub.simulation.summary import grid_dims, summarize
+
+# Each sample size in a plan, with the metric whose power it reaches.
+COLUMNS = {
+    "n": "hub_power",
+    "n_edge": "planted_power",
+    "n_named_edge": "planted_power_alone",
+    "n_global": "global_reject",
+}
 
 
 def sample_size(cube: xr.Dataset, power: float = 0.8) -> pd.DataFrame:
@@ -27,9 +34,11 @@ def sample_size(cube: xr.Dataset, power: float = 0.8) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        A row for each method and other swept value. ``n`` is for the hub test. ``n_low`` and ``n_high`` are
-        where the ends of the powers' 95% intervals reach `power`. Each is the least n of the grid if that
-        suffices, and NaN if the largest does not.
+        A row for each method and other swept value, such as ``target``. ``n`` is for the hub test and
+        ``n_global`` for the global test. ``n_edge`` is for one given changed edge to be listed among all
+        pairs, and ``n_named_edge`` for one that is tested alone. Each has a Monte Carlo range, such as
+        ``n_low`` to ``n_high``, where the ends of the powers' 95% intervals reach `power`. A size is the
+        least n of the grid if that suffices, and NaN if the largest does not.
 
     Examples
     --------
@@ -41,35 +50,39 @@ def sample_size(cube: xr.Dataset, power: float = 0.8) -> pd.DataFrame:
     require_number("power", power, 0, 1, ends=False)
     if "n" not in cube.dims or "hub_power" not in cube:
         raise InputError("To plan a sample size, the cube needs the dimension n and the metric hub_power.")
-    cube = cube[["status", "hub_power"]].sortby("n").compute()
-    status, found = cube["status"], cube["hub_power"]
-    counts = xr.Dataset(
-        {
-            "found": ((status == DONE) & (found == 1)).sum("replicate"),
-            "tried": ((status != PENDING) & ((status != DONE) | found.notnull())).sum("replicate"),
-        }
-    )
-    others = [dim for dim in grid_dims(cube) if dim != "n"]
-    table = counts.to_dataframe([*others, "n"]).reset_index()
-    rows = [
-        dict(zip(others, point, strict=True))
-        | {"power": power}
-        | _crossings(curve[curve["tried"] > 0], power)
-        for point, curve in (table.groupby(others, sort=False) if others else [((), table)])
-    ]
+    powers = xr.Dataset(_powers(cube)).sortby("n").compute()
+    status = cube["status"].sortby("n").compute()
+    powers = powers.where(status == DONE, 0).assign(status=status.where(status == PENDING, DONE))
+    table, others = summarize(powers), [dim for dim in grid_dims(cube) if dim != "n"]
+    rows = []
+    for point, curve in table.groupby(others, sort=False) if others else [((), table)]:
+        rows.append(row := dict(zip(others, point, strict=True)) | {"power": power})
+        for column, metric in COLUMNS.items():
+            if metric in curve:
+                row |= _crossings(curve[curve[f"{metric}_count"] > 0], column, metric, power)
     return pd.DataFrame(rows)
 
 
-def _crossings(curve: pd.DataFrame, power: float) -> dict[str, float]:
+def _powers(cube: xr.Dataset) -> dict[str, xr.DataArray]:
+    """Where a design planted edges, it is those that count, and not what else changed with them."""
+    found = {name: cube[name] for name in (*COLUMNS.values(), "edge_power", "edge_type2") if name in cube}
+    if (listed := found.pop("edge_power", None)) is not None:
+        found.setdefault("planted_power", listed)
+    if (missed := found.pop("edge_type2", None)) is not None:
+        found.setdefault("planted_power_alone", 1 - missed)
+    return found
+
+
+def _crossings(curve: pd.DataFrame, column: str, metric: str, power: float) -> dict[str, float]:
     from scipy.optimize import isotonic_regression
 
+    n, weights = curve["n"].to_numpy(float), curve[f"{metric}_count"].to_numpy(float)
+    ends = {column: metric, f"{column}_low": f"{metric}_upper", f"{column}_high": f"{metric}_lower"}
     if curve.empty:
-        return dict.fromkeys(("n", "n_low", "n_high"), np.nan)
-    n, found, tried = (curve[column].to_numpy(float) for column in ("n", "found", "tried"))
-    lower, upper = exact_interval(found, tried)
+        return dict.fromkeys(ends, np.nan)
     return {
-        name: _crossing(n, isotonic_regression(rates, weights=tried).x, power)
-        for name, rates in (("n", found / tried), ("n_low", upper), ("n_high", lower))
+        name: _crossing(n, isotonic_regression(curve[rates], weights=weights).x, power)
+        for name, rates in ends.items()
     }
 
 

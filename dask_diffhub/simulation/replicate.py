@@ -13,6 +13,7 @@ from dask_diffhub.settings import require_count
 from dask_diffhub.simulation.design import Simulated
 from dask_diffhub.simulation.functions import REQUIRED, parameters_of
 from dask_diffhub.simulation.grid import ROLES, Parameters, Value, design_arguments, require_known
+from dask_diffhub.simulation.metrics import measured
 from dask_diffhub.simulation.outcome import Outcome, findings
 from dask_diffhub.simulation.spec import Simulation, Spec, read_spec
 
@@ -43,7 +44,7 @@ class Replicator:
         found = findings(data, result)
         outcomes = [Outcome(found, **reading) for reading in readings]  # type: ignore[arg-type]
         return [
-            [float(metric(outcome)) for metric in self.simulation.metrics.values()] for outcome in outcomes
+            [measured(metric, outcome) for metric in self.simulation.metrics.values()] for outcome in outcomes
         ]
 
     def _draw(self, cell: Parameters, replicate: int) -> tuple[Simulated, int]:

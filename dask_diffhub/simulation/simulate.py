@@ -83,7 +83,7 @@ def simulate(
     options = {"overwrite": overwrite, "retry_failed": retry_failed, "progress": progress}
     cube = run(simulation, scheduler_for(client, workers), location, **options)
     if folder is not None:
-        return cube.assign_attrs(verdict=report.write_files(cube, folder, simulation.power))
+        return cube.assign_attrs(verdict=report.write_files(cube, folder, simulation))
     if failed := int((cube["status"] > DONE).sum()):
         warnings.warn(
             f"Some replicates failed ({failed:,} of the cube's entries). See its `status` and `reason`.",
@@ -143,7 +143,7 @@ def report_simulation(spec: Spec, out: Place, *, overwrite: bool = False) -> str
     Parameters
     ----------
     spec : mapping or path-like
-        As for `simulate`. It gives the power to plan for.
+        As for `simulate`. It gives the power to plan for, and the design's description.
     out : str or path-like
         The folder of a simulation that is running, was stopped or has finished.
     overwrite : bool, default False
@@ -162,9 +162,9 @@ def report_simulation(spec: Spec, out: Place, *, overwrite: bool = False) -> str
     >>> "3 done, 0 failed" in dh.report_simulation(spec, "out")
     True
     """
-    power, folder = read_spec(spec).power, Folder(out)
+    simulation, folder = read_spec(spec), Folder(out)
     folder.claim([*report.FILES, _CUBE], overwrite)
-    return report.write_files(open_cube(folder.url(_CUBE)), folder, power)
+    return report.write_files(open_cube(folder.url(_CUBE)), folder, simulation)
 
 
 @dataclass(frozen=True)

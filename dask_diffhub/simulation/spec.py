@@ -107,7 +107,8 @@ class _Reader:
         grid = self._grid(design, chosen)
         if grid.size() * replicates > MOST_ENTRIES:
             raise InputError(f"replicates × methods × [grid] may be at most {MOST_ENTRIES:,}.")
-        taken = Counter([*_RESERVED, *grid.values, *measured, *(f"{metric}_se" for metric in measured)])
+        columns = (f"{metric}_{end}" for metric in measured for end in ("se", "lower", "upper", "count"))
+        taken = Counter([*_RESERVED, *grid.values, *measured, *columns])
         if twice := [name for name, count in taken.items() if count > 1]:
             raise InputError(f"The name {twice[0]!r} is taken: rename that parameter or metric.")
         power = self.table.get("power", 0.8 if name == "pilot" else None)
@@ -158,7 +159,8 @@ class _Reader:
         if functions.is_users(entry):
             name, family = functions.name_of(entry), self.table.get("family", "gaussian")
             default_method(family)
-            return name, Design(self._load("design", name, entry), family=family)
+            function = self._load("design", name, entry)
+            return name, Design(function, family=family, description=functions.summary_of(function))
         require_choice("design (unless it is 'module:function')", entry, (*DESIGNS, "pilot"))
         if entry == "pilot":
             from dask_diffhub.simulation.pilot import pilot_design
@@ -208,7 +210,7 @@ class _Reader:
         standard = self.table.get("standard_metrics", True)
         if not isinstance(standard, bool):
             raise InputError(f"standard_metrics must be true or false; got {standard!r}.")
-        offered = {**metrics.STANDARD, **metrics.FURTHER, **metrics.TARGET, **design.metrics}
+        offered = {**metrics.BUILT_IN, **design.metrics}
         measured = {**metrics.STANDARD, **design.metrics} if standard else {}
         for name, entry in self._named("metrics").items():
             if not name.isidentifier() or (name in offered and entry != name):

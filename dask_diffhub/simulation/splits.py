@@ -24,6 +24,7 @@ from dask_diffhub.simulation.grid import read_grid
 from dask_diffhub.simulation.methods import Method, estimator_version
 from dask_diffhub.simulation.outcome import Outcome
 from dask_diffhub.simulation.spec import Simulation
+from dask_diffhub.targets import CORRELATION
 
 # The QQ plot of the edges needs only the share of their p-values below each of these.
 LEVELS = 10.0 ** -np.array([0.25, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7])
@@ -94,8 +95,9 @@ def split_simulation(splitter: Splitter, splits: int, alpha: float, k: int) -> S
     versions = {name: json.dumps(value, default=float) for name, value in options.items() if name != "seed"}
     versions |= {"release": dh.__version__, "data": input_digest(splitter.study, settings)[:12]}
     versions |= estimator_version(settings)
+    has_modules = settings.target == CORRELATION.name
     measured: dict[str, Any] = {
-        **FINDINGS,
+        **{name: metric for name, metric in FINDINGS.items() if name != "module" or has_modules},
         "edge_type1": metrics.edge_type1,
         "not_estimable": metrics.not_estimable,
         "p_global": p_global,
@@ -113,6 +115,7 @@ FINDINGS = {
     "degree_bound": metrics.bound_too_high,
     "hub": metrics.hub_reject,
     "global_test": metrics.global_reject,
+    "module": metrics.any_false_module,
 }
 
 

@@ -1,4 +1,4 @@
-"""A cube's means over replicates, with Monte Carlo standard errors and the count of failures."""
+"""A cube's means over replicates, with their Monte Carlo errors and the count of failures."""
 
 import itertools
 import warnings
@@ -7,8 +7,11 @@ import dask
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import stdtrit
 
 from dask_diffhub.simulation.cube import DONE, PENDING, STATUS
+from dask_diffhub.simulation.metrics import BUILT_IN, RATES
+from dask_diffhub.simulation.rates import rate_interval
 
 
 def metric_names(cube: xr.Dataset) -> list[str]:
@@ -32,7 +35,8 @@ def summarize(cube: xr.Dataset) -> pd.DataFrame:
     pandas.DataFrame
         A row for each point of the grid and method. ``done``, ``failed`` and ``pending`` count the
         replicates, and ``finished`` is false while any is pending. Each metric has its mean over the done
-        replicates to which it applies, and in ``<metric>_se`` the Monte Carlo standard error of that mean.
+        replicates to which it applies, ``<metric>_count`` in number. ``<metric>_se`` is the Monte Carlo
+        standard error of that mean, and ``<metric>_lower`` to ``<metric>_upper`` its 95% interval.
 
     Examples
     --------
@@ -54,11 +58,27 @@ def summarize(cube: xr.Dataset) -> pd.DataFrame:
             "pending": (status == PENDING).sum("replicate"),
         }
         columns["finished"] = columns["pending"] == 0
-        for name in metric_names(cube):
+        names, further = metric_names(cube), {}
+        for name in names:
             values = lazy[name].where(status == DONE)
+            count = values.count("replicate")
             columns[name] = values.mean("replicate")
-            columns[f"{name}_se"] = values.std("replicate", ddof=1) / np.sqrt(values.count("replicate"))
-        table = xr.Dataset(columns).compute()
+            columns[f"{name}_se"] = values.std("replicate", ddof=1) / np.sqrt(count)
+            further[f"{name}_count"] = count
+            further[f"{name} is signed"] = (values < 0).any()
+            further[f"{name} is binary"] = ((values == 0) | (values == 1) | values.isnull()).all()
+        table = xr.Dataset(columns | further).compute()
+    for name in names:
+        mean, se, done = (table[f"{name}{end}"].values for end in ("", "_se", "_count"))
+        if name in RATES or (table[f"{name} is binary"] and name not in BUILT_IN):
+            lower, upper = rate_interval(mean, se, done)
+        else:
+            half = stdtrit(done - 1, 0.975) * se
+            lower, upper = np.maximum(mean - half, -np.inf if table[f"{name} is signed"] else 0), mean + half
+        table = table.assign(
+            {f"{name}_lower": (table[name].dims, lower), f"{name}_upper": (table[name].dims, upper)}
+        )
+    table = table[[*columns, *(f"{name}_{end}" for name in names for end in ("lower", "upper", "count"))]]
     if not (dims := grid_dims(cube)):
         return table.expand_dims("row").to_dataframe().reset_index(drop=True)
     return table.to_dataframe(dims).reset_index()

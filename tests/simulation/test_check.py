@@ -61,8 +61,9 @@ def test_the_command_finds_nothing_between_parts_of_groups_that_differ(tmp_path,
     assert "No rate exceeds alpha = 0.05" in ran.stdout
     rates = pd.read_csv(tmp_path / "out/check.csv")
     assert set(rates["group"]) == {"'=1+1", "<i>$b$"} and (rates["done"] == 12).all()
+    assert "module" in set(pd.read_csv(tmp_path / "out/coexpression/check.csv")["finding"])
     page = (tmp_path / "out/report.html").read_text()
-    assert page.count("<svg") == 2 and "<i>" not in page and "&lt;i&gt;$b$</text>" in page
+    assert page.count("<svg") == 3 and "<i>" not in page and "&lt;i&gt;$b$</text>" in page
 
     study = dh.read(tmp_path / "data.csv", group="group")
     assert len(dh.edges(dh.infer(study, repeats=1, draws=200))) > 0

@@ -2,11 +2,14 @@ import inspect
 
 import numpy as np
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 import dask_diffhub as dh
+from dask_diffhub.data.study import from_groups
 from dask_diffhub.simulation import metrics
 from dask_diffhub.simulation.design import Simulated
 from dask_diffhub.simulation.outcome import Outcome, findings
@@ -43,6 +46,9 @@ def test_every_metric_on_a_case_worked_out_by_hand():
         "hub_type1": np.nan,
         "hub_power": 1,
         "global_reject": 1,
+        "global_type1": np.nan,
+        "auroc": 5 / 8,
+        "auprc": (1 / 2 + 2 / 4) / 2,
         "target_estimate": 2,
         "target_error": 1,
         "target_z": 1 / 2,
@@ -142,3 +148,36 @@ def test_each_target_is_scored_against_its_own_truth(in_process):
     assert (summary["coverage_changed"] > 0.85).all()
     # Along a chain, every correlation changes, but only the neighbours' direct edges do.
     assert summary["edge_type1"].isna().tolist() == [False, True]
+
+
+@given(st.integers(0, 999), st.sampled_from([np.asarray, lambda delta: {"delta": delta}]))
+def test_a_method_that_gives_only_estimates_is_scored_by_its_ranking(seed, wrap):
+    def sparse(x, y):
+        return wrap((np.corrcoef(y.T) - np.corrcoef(x.T)).round(1))
+
+    run = dh.replay({"design": "band", "methods": [sparse], "replicates": 1, "grid": {"d": 12}}, seed)
+    pairs = np.triu_indices(12, 1)
+    changed, sizes = (
+        run.data.delta[pairs] != 0,
+        np.abs(run.result["delta"] if isinstance(run.result, dict) else run.result),
+    )
+    assert {name: value for name, value in run.metrics.items() if not np.isnan(value)} == pytest.approx(
+        {
+            "auroc": roc_auc_score(changed, sizes[pairs]),
+            "auprc": average_precision_score(changed, sizes[pairs]),
+            "not_estimable": 0,
+        }
+    )
+
+
+def test_a_result_without_estimates_is_named():
+    spec = {"design": "band", "methods": [lambda x, y: {"Delta": x}], "replicates": 1}
+    with pytest.raises(ValueError, match="no 'delta', only 'Delta'"):
+        dh.replay(spec, 0)
+
+
+def test_a_replicates_study_is_the_one_that_infer_would_make():
+    x, y = np.random.default_rng(0).normal(size=(2, 12, 3))
+    xr.testing.assert_identical(Simulated(x[1:], y, None).study, from_groups(x[1:], y))
+    with pytest.raises(dh.InputError, match="missing"):
+        _ = Simulated(x, np.where(y > 1, np.nan, y), None).study

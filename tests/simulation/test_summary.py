@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import dask_diffhub as dh
-from dask_diffhub.simulation.rates import exact_interval
+from dask_diffhub.simulation.rates import exact_interval, rate_interval
 
 
 def cube_of(hub_power, status, n):
@@ -47,3 +47,19 @@ def test_the_sample_size_is_read_off_the_curve():
 @pytest.mark.parametrize("count", [0, 3, 20])
 def test_the_interval_is_clopper_and_pearsons(count):
     assert exact_interval(count, 20) == pytest.approx(tuple(stats.binomtest(count, 20).proportion_ci()))
+
+
+@pytest.mark.parametrize("count", [0, 1, 7, 20])
+def test_a_summarized_rate_has_the_exact_interval(count):
+    (row,) = dh.summarize(cube_of(1.0 * (np.arange(20) < count)[None], np.ones((1, 20)), [10])).itertuples()
+    exact = stats.binomtest(count, 20).proportion_ci()
+    assert (row.hub_power_lower, row.hub_power_upper) == pytest.approx(tuple(exact))
+
+
+@pytest.mark.parametrize(("a", "b"), [(1, 19), (0.2, 0.2), (40, 760)])
+def test_the_interval_of_a_share_covers_and_stays_between_0_and_1(a, b):
+    shares = np.random.default_rng(0).beta(a, b, (2000, 20))
+    lower, upper = rate_interval(shares.mean(1), stats.sem(shares, axis=1), 20)
+    assert ((lower <= a / (a + b)) & (a / (a + b) <= upper)).mean() > 0.92
+    assert lower.min() >= 0 and upper.max() <= 1
+    assert (upper - lower).mean() < 1.3 * 2 * 2.093 * stats.beta.std(a, b) / np.sqrt(20)
