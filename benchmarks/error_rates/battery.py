@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.error_rates import real
 from benchmarks.error_rates.scenario import TARGETS, Scenario, unchanged
 
-GENES, MOST_ROWS, LEAST_IN_A_PART = 20, 200, 10
+GENES, MOST_ROWS, LEAST_IN_A_PART = 12, 200, 10
 _SHARES = {"1to1": 1 / 2, "1to4": 1 / 5}
 # What the table of values cannot tell.
 _COMPOSITIONS = ("gut_atlas",)
