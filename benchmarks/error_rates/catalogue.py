@@ -1,6 +1,6 @@
 """Every scenario of the benchmark."""
 
-from benchmarks.error_rates import battery, coexpression, confounders, hard_cases, models
+from benchmarks.error_rates import battery, coexpression, confounders, designs, hard_cases, models
 
 
 def scenarios(data=None, fresh=None):
@@ -9,6 +9,7 @@ def scenarios(data=None, fresh=None):
         *hard_cases.scenarios(data),
         *coexpression.scenarios(data),
         *(battery.scenarios(data, "battery") if data else ()),
+        *designs.scenarios(data),
         *confounders.scenarios(),
         *models.scenarios(data),
         *(battery.scenarios(fresh, "fresh") if fresh else ()),

@@ -8,7 +8,7 @@ import dask
 import numpy as np
 
 import dask_diffhub as dh
-from benchmarks.error_rates.figures import ALPHA, FIGURES, LEAST_COVERAGE, RATES
+from benchmarks.error_rates.figures import ALPHA, LEAST_COVERAGE, RATES
 from benchmarks.error_rates.scenario import Scenario
 
 SECOND_RUN = 2000
@@ -34,7 +34,7 @@ class Run:
         cube = cube.sel(target=target)
         status, reasons = cube["status"].values.ravel(), cube["reason"].values.ravel()
         refused = np.array([str(reason).startswith("InputError") for reason in reasons])
-        values = {figure: cube[FIGURES[figure][0]].values.ravel() for figure in scenario.figures}
+        values = {figure: cube[scenario.metric(figure)[0]].values.ravel() for figure in scenario.figures}
         if scenario.may_refuse:
             values = {figure: np.where(refused, 0, each) for figure, each in values.items()}
         values = {figure: each[~np.isnan(each)] for figure, each in values.items()}

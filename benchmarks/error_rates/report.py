@@ -2,22 +2,22 @@
 
 from collections import defaultdict
 
-from benchmarks.error_rates.figures import FIGURES, RATES
+from benchmarks.error_rates import design_figures, figures
+from benchmarks.error_rates.figures import RATES
 from benchmarks.error_rates.scenario import TARGETS
 from benchmarks.tables import markdown
 
+FIGURES = [*(figures.FIGURES | design_figures.METRICS)]
 BATTERIES = ("battery", "fresh")
 _POWER = ("edge power", "efficient edge", "hub power", "efficient hub")
 _COUNTS = ("genes", "edges", "FDR edges")
 
 
 def line(cell):
-    figures = ", ".join(
-        f"{name} {text}" for name, text in _row(cell).items() if name in (*FIGURES, "refused")
-    )
+    found = ", ".join(f"{name} {text}" for name, text in _row(cell).items() if name in (*FIGURES, "refused"))
     verdict = f"FAILS ({', '.join(cell.failures())})" if cell.failures() else "ok"
     messages = "".join(f"\n    {each[0][:300]}" for each in (cell.first.refusals, cell.first.errors) if each)
-    return f"{verdict}  {cell.scenario.name} {cell.target}, {cell.first.size} runs: {figures}{messages}"
+    return f"{verdict}  {cell.scenario.name} {cell.target}, {cell.first.size} runs: {found}{messages}"
 
 
 def tables(cells):
@@ -28,8 +28,8 @@ def tables(cells):
             continue
         rows = [_row(cell) for cell in own]
         others = [figure for figure in FIGURES if figure not in _POWER]
-        for figures in (["runs", "refused", *others], _POWER):
-            columns = [figure for figure in figures if any(figure in row for row in rows)]
+        for wanted in (["runs", "refused", *others], _POWER):
+            columns = [figure for figure in wanted if any(figure in row for row in rows)]
             if shown := [row for row in rows if any(figure in row for figure in columns)]:
                 yield markdown(shown, ["scenario", "target", *columns])
 

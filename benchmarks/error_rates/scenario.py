@@ -28,10 +28,18 @@ class Scenario:
     replicates: int = 500
     # The least value that a figure must reach.
     goals: Mapping = field(default_factory=dict)
+    # The functions that take its figures, where those are not the usual ones.
+    metrics: Mapping = field(default_factory=dict)
     # Whether a refusal is a right answer to this input. It then counts as a run without a finding.
     may_refuse: bool = False
     family: str = "gaussian"
     method: str | None = None
+
+    def metric(self, figure):
+        """The figure's variable in the cube, and its entry in a spec's metrics."""
+        if figure in self.metrics:
+            return f"own_{self.metrics[figure].__name__}", self.metrics[figure]
+        return FIGURES[figure]
 
     def spec(self, replicates, targets, fresh=False):
         """For `dh.simulate`. `fresh` gives other replicates, for a second run."""
@@ -43,7 +51,7 @@ class Scenario:
             "design": self.design,
             "family": self.family,
             **({"methods": [self.method]} if self.method else {}),
-            "metrics": dict(FIGURES[figure] for figure in self.figures),
+            "metrics": dict(map(self.metric, self.figures)),
             "standard_metrics": False,
             "replicates": replicates,
             "seed": 2 * zlib.crc32(self.name.encode()) + fresh,
