@@ -71,7 +71,7 @@ def hubs(result: xr.Dataset, alpha: float = 0.05) -> pd.DataFrame:
        node  degree_bound
     0     0             3
     """
-    bounds = _degree_bounds(result, alpha)
+    bounds = degree_bounds(result, alpha)
     unknown = np.full(len(bounds), np.nan)
     table = {
         "node": result["node"].values,
@@ -119,7 +119,7 @@ def hub_test(result: xr.Dataset, k: int = 4, alpha: float = 0.05) -> HubTest:
     [0]
     """
     require_count("k", k, 0)
-    bounds = _degree_bounds(result, alpha)
+    bounds = degree_bounds(result, alpha)
     p_value = float(result["claim_p_value"].values[result["claim_degree"].values > k].min(initial=1))
     order = _strongest_first(result, bounds)
     names = result["node"].values[order[bounds[order] > k]].tolist()
@@ -155,7 +155,7 @@ def global_test(result: xr.Dataset) -> GlobalTest:
     return GlobalTest(float(result["p_global"].values.min()))
 
 
-def _degree_bounds(result: xr.Dataset, alpha: float) -> np.ndarray:
+def degree_bounds(result: xr.Dataset, alpha: float) -> np.ndarray:
     require_draws(result, "A test of hubs")
     require_alpha(alpha)
     held = result["claim_p_value"].values <= alpha

@@ -78,7 +78,7 @@ def check(
     Raises
     ------
     InputError
-        For what `infer` refuses, if neither group is large enough to split, or if no split can be analysed.
+        For what `infer` refuses, if no group is large enough to split, or if no split can be analysed.
     RunError
         If the machine, the cluster or the store fails. With a store, the same call then resumes.
 
@@ -96,7 +96,9 @@ def check(
     require_count("k", k, 0)
     require_alpha(alpha)
     folder, location = places(store, out, "splits.zarr", check_report.FILES, overwrite)
-    study = check_study(study)
+    study = check_study(study, any_design=True)
+    if "along" in study.attrs:
+        raise InputError("A check splits groups, and cannot follow a trend. Give --group, not --along.")
     if study.sizes["node"] > MOST_GENES:
         raise InputError(
             f"A check takes at most {MOST_GENES:,} genes, not {study.sizes['node']:,}. Choose some with "

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from dask_diffhub.data.study import from_groups
-from dask_diffhub.errors import InputError
+from dask_diffhub.data.study import check_study, from_groups
+from dask_diffhub.errors import InputError, listed
 
 # A true change below this, of a quantity that lies between −1 and 1, is left over from inverting a matrix.
 _ROUNDING = 1e-10
@@ -44,6 +44,31 @@ class Simulated:
     extras: Mapping[str, Any] = field(default_factory=dict)
     annotations: Mapping[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def of_study(cls, study: xr.Dataset, delta: Any) -> "Simulated":
+        """Make a replicate of any study that `read` gives: several groups, a trend, or data with gaps.
+
+        Parameters
+        ----------
+        study : xarray.Dataset
+            The data. A method of your own gets its first two groups as ``x`` and ``y``.
+        delta : numpy.ndarray or mapping
+            The true Δ. A mapping gives one for each contrast, such as ``"b - a"``, or for each target, or
+            for each target such a mapping of contrasts.
+
+        Returns
+        -------
+        Simulated
+            Its metrics count the pairs and the genes of all contrasts together.
+        """
+        study = check_study(study, any_design=True)
+        values = study["expression"].values
+        x, y, *_ = [values[study["group"].values == level] for level in study.attrs.get("levels", ())] or (
+            values,
+            values[:0],
+        )
+        return cls(x, y, delta, extras={"study": study})
+
     @cached_property
     def study(self) -> xr.Dataset:
         """The groups and their annotations as a study, which all methods and options share."""
@@ -62,7 +87,7 @@ class Simulated:
         """Whether the truth is known for more than one target."""
         return isinstance(self.delta, Mapping) or "precisions" in self.extras
 
-    def truth(self, target: str, ranked: bool = False) -> np.ndarray:
+    def truth(self, target: str, ranked: bool = False, contrast: str | None = None) -> np.ndarray:
         """Find the true Δ for a target.
 
         Parameters
@@ -71,16 +96,23 @@ class Simulated:
             A target of `infer`.
         ranked : bool, default False
             Whether the data were ranked, which gives every gene a variance of 1.
+        contrast : str, optional
+            The name of a contrast, where Δ differs between them.
 
         Returns
         -------
         numpy.ndarray
             Δ on d × d.
         """
-        if isinstance(self.delta, Mapping):
-            if target not in self.delta:
-                raise InputError(f"The design gives no true Δ for target={target!r}.")
-            return np.asarray(self.delta[target])
+        if isinstance(delta := self.delta, Mapping):
+            while isinstance(delta, Mapping):
+                if target not in delta and contrast not in delta:
+                    also = f" or the contrast {contrast!r}" if contrast else ""
+                    raise InputError(
+                        f"The design gives no true Δ for target={target!r}{also}, only for {listed(delta)}."
+                    )
+                delta = delta[target if target in delta else contrast]
+            return np.asarray(delta)
         if "precisions" not in self.extras or (target == "precision" and not ranked):
             return np.asarray(self.delta)
         if target not in _FROM_PRECISION:

@@ -6,11 +6,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import xarray as xr
+from scipy.linalg import block_diag
 from scipy.special import ndtr, ndtri, stdtrit
 
 import dask_diffhub as dh
 from dask_diffhub.errors import listed
 from dask_diffhub.inference.edges import rejected
+from dask_diffhub.inference.nodes import degree_bounds
 from dask_diffhub.simulation.design import Simulated
 
 
@@ -153,9 +156,8 @@ class ResultFindings(Findings):
         return (found | found.T)[self.pairs]
 
     def bounds(self, alpha: float) -> np.ndarray:
-        hubs = dh.hubs(self.result, alpha=alpha)
         bounds = np.zeros(self.genes, int)
-        bounds[self._numbers(hubs["node"])] = hubs["degree_bound"]
+        bounds[self._columns] = degree_bounds(self.result, alpha)
         return bounds
 
     def rejected_nodes(self, alpha: float) -> np.ndarray:
@@ -170,20 +172,54 @@ class ResultFindings(Findings):
         modules = dh.modules(self.result)
         return [self._numbers(genes) for genes in modules["genes"][modules["p_fwer"] <= alpha]]
 
-    def hub_reject(self, k: int, alpha: float) -> bool:
-        return dh.hub_test(self.result, k=k, alpha=alpha).reject
-
     def global_reject(self, alpha: float) -> bool:
         return dh.global_test(self.result).p_value <= alpha
+
+
+class ContrastFindings(Findings):
+    """Several contrasts as one network, in which each gene stands once for each contrast."""
+
+    def __init__(self, parts: list[ResultFindings], result: Any) -> None:
+        super().__init__(
+            replace(parts[0].data, delta=block_diag(*(part.data.delta for part in parts))), result
+        )
+        self._parts = {number * part.genes: part for number, part in enumerate(parts)}
+
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, ...]:
+        return tuple(np.hstack([first + np.array(part.pairs) for first, part in self._parts.items()]))
+
+    def on_pairs(self, name: str) -> np.ndarray:
+        return np.concatenate([part.on_pairs(name) for part in self._parts.values()])
+
+    def quantile(self, level: float) -> Any:
+        return np.repeat([part.quantile(level) for part in self._parts.values()], len(self._parts[0].truth))
+
+    def once(self, test: str, *args: Any) -> Any:
+        """Each contrast's tests are corrected for all contrasts already."""
+        answers = {first: part.once(test, *args) for first, part in self._parts.items()}
+        if test in ("hub_reject", "global_reject"):
+            return any(answers.values())
+        if test != "rejected_modules":
+            return np.concatenate(list(answers.values()))
+        return (
+            None if answers[0] is None else [first + genes for first in answers for genes in answers[first]]
+        )
 
 
 def findings(data: Simulated, result: Any) -> Findings:
     """The result beside the truth for the target that it estimates."""
     attrs = getattr(result, "attrs", {})
-    if isinstance(result, Mapping) and "format_version" in attrs:
-        truth = data.truth(attrs["target"], ranked=attrs["transform"] == "rank")
-        return ResultFindings(replace(data, delta=truth), result)
-    return Findings(replace(data, delta=data.truth("precision")), result)
+    if not isinstance(result, xr.Dataset) or "format_version" not in attrs:
+        return Findings(replace(data, delta=data.truth("precision")), result)
+    named = dh.contrasts(result) if "contrast" in result.dims else {attrs.get("contrast"): result}
+    parts = [
+        ResultFindings(
+            replace(data, delta=data.truth(attrs["target"], attrs["transform"] == "rank", name)), own
+        )
+        for name, own in named.items()
+    ]
+    return parts[0] if len(parts) == 1 else ContrastFindings(parts, result)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from dask_diffhub.analysis.infer import infer_in_loop
 from dask_diffhub.analysis.provenance import input_digest
 from dask_diffhub.errors import InputError, counted
 from dask_diffhub.preprocessing.blocks import LEAST_BLOCKS, block_labels
-from dask_diffhub.preprocessing.prepare import prepare
+from dask_diffhub.preprocessing.prepare import prepare_contrasts
 from dask_diffhub.settings import LEAST_SAMPLES, Settings
 from dask_diffhub.simulation import metrics
 from dask_diffhub.simulation.design import Design, Simulated
@@ -57,21 +57,24 @@ class Splitter:
     def fit(self, data: Simulated, seed: int) -> xr.Dataset:
         # Independence was judged on the whole groups. A part's rows have gaps.
         blocks = None if self.settings.blocks is None else _BLOCK
-        settings = dataclasses.replace(self.settings, seed=seed, blocks=blocks, independent=True)
+        settings = dataclasses.replace(
+            self.settings, seed=seed, blocks=blocks, independent=True, contrast=Settings.contrast
+        )
         return infer_in_loop(data.extras["study"], settings)
 
 
 def splitter_for(study: xr.Dataset, settings: Settings) -> tuple[Splitter, list[str]]:
-    """Also says which group is too small. Parts are as unequal as the real groups, where size allows."""
-    prepared = prepare(study, settings)
-    study = study.sel(node=prepared.nodes.to_numpy())
+    """Also says which group is too small. Parts are as unequal as the first two groups, where size allows."""
+    prepared = prepare_contrasts(study, settings)
+    study = study.sel(node=prepared[0].nodes.to_numpy())
     groups, levels = study["group"].values, study.attrs["levels"]
     if settings.blocks is None:
-        lost = max(group.lost_freedom for group in prepared.groups)
+        lost = max(group.lost_freedom for contrast in prepared for group in contrast.groups)
         units, unit, least = np.arange(len(groups)), "sample", LEAST_SAMPLES + lost - 1
     else:
         units, unit, least = block_labels(study, settings.blocks), "block", LEAST_BLOCKS
     parts, notes = {}, []
+    share = np.mean(groups[np.isin(groups, levels[:2])] == levels[0])
     for level in levels:
         count = len(np.unique(units[groups == level]))
         if count < 2 * least:
@@ -79,7 +82,7 @@ def splitter_for(study: xr.Dataset, settings: Settings) -> tuple[Splitter, list[
                 f"{level} cannot be split: it has {counted(count, unit)}, and {2 * least} are needed."
             )
         else:
-            first = int(np.clip(round(count * np.mean(groups == levels[0])), least, count - least))
+            first = int(np.clip(round(count * share), least, count - least))
             parts[level] = first, count - first
     if not parts:
         raise InputError(" ".join(notes))

@@ -113,3 +113,14 @@ def test_plain_correlations_are_checked(in_process):
     assert (checked.attrs["target"], checked.attrs["method"]) == ("correlation", "pearson")
     assert (checked["done"] == 20).all() and not checked["too_often"].any()
     assert checked["edge_type1"].mean() == pytest.approx(0.05, abs=0.03)
+
+
+def test_each_of_several_groups_is_split_gaps_and_all(in_process):
+    frame = table((40, 40, 60), groups=("a", "b", "c")).drop(columns="donor")
+    frame.iloc[::9, 2] = np.nan
+    study = dh.read(frame, group="group", missing="keep")
+    checked = dh.check(study, splits=2, target="correlation", contrast="trend", draws=99)
+    assert checked["done"].values.tolist() == [2, 2, 2]
+    assert checked["part_size"].values.tolist() == [[20, 20], [20, 20], [30, 30]]
+    with pytest.raises(dh.InputError, match="--along"):
+        dh.check(dh.read(table().assign(age=range(180)), along="age"))

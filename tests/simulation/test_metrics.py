@@ -14,6 +14,7 @@ from dask_diffhub.simulation import metrics
 from dask_diffhub.simulation.design import Simulated
 from dask_diffhub.simulation.outcome import Outcome, findings
 from dask_diffhub.simulation.spec import read_spec
+from tests.designs import studies
 
 
 def symmetric(pairs, d=4):
@@ -181,3 +182,33 @@ def test_a_replicates_study_is_the_one_that_infer_would_make():
     xr.testing.assert_identical(Simulated(x[1:], y, None).study, from_groups(x[1:], y))
     with pytest.raises(dh.InputError, match="missing"):
         _ = Simulated(x, np.where(y > 1, np.nan, y), None).study
+
+
+@pytest.mark.parametrize("declared", ["c - a", "b - a"])
+def test_the_metrics_of_several_contrasts_count_the_pairs_of_all(declared):
+    def design(rng):
+        truths = {name: symmetric([0.7 * (name == declared), 0, 0, 0, 0, 0]) for name in ("b - a", "c - a")}
+        return dh.Simulated.of_study(studies.groups([0, 0, 0.7], d=4), {"correlation": truths})
+
+    grid = {"target": "correlation", "draws": 199, "k": 0}
+    run = dh.replay({"design": design, "metrics": ["any_false_node"], "replicates": 1, "grid": grid}, 0)
+    assert dh.edges(run.result)[["contrast", "node_a", "node_b"]].values.tolist() == [["c - a", "g0", "g1"]]
+    is_right = declared == "c - a"
+    for name in ("any_false_edge", "any_false_node", "bound_too_high"):
+        assert run.metrics[name] == (not is_right)
+    assert run.metrics["edge_power"] == run.metrics["coverage_changed"] == is_right
+    assert run.metrics["hub_power"] == run.metrics["global_reject"] == 1
+    unadjusted = len(dh.edges(run.result, control="none"))
+    assert run.metrics["edge_type1"] == pytest.approx((unadjusted - is_right) / 11)
+
+
+def test_a_trend_in_data_with_gaps_is_simulated():
+    def design(rng):
+        age = rng.uniform(0, 0.8, 600)
+        table = studies.linked(rng, age, 4).mask(rng.random((600, 4)) < 0.05).assign(age=age)
+        return dh.Simulated.of_study(
+            dh.read(table, along="age", missing="keep"), symmetric([1, 0, 0, 0, 0, 0])
+        )
+
+    run = dh.replay({"design": design, "replicates": 1, "grid": {"target": "correlation", "draws": 199}}, 0)
+    assert run.metrics["edge_power"] == run.metrics["auroc"] == 1
