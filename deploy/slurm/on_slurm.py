@@ -11,7 +11,7 @@ import dask
 import yaml
 from dask.utils import parse_timedelta
 from dask_jobqueue import SLURMCluster
-from distributed import Client
+from distributed import Client, Security
 
 from dask_diffhub.cli.main import main as diffhub
 
@@ -32,14 +32,24 @@ def main(jobs, config, command):
         # A scheduler runs the code of whoever reaches it, so it gets keys that only this user can read.
         tempfile.TemporaryDirectory(prefix=".diffhub-keys-", dir=Path.cwd()) as keys,
         SLURMCluster(
-            security=True,
-            shared_temp_directory=keys,
+            security=keys_in(Path(keys)),
             scheduler_options={"dashboard_address": "127.0.0.1:0"},
         ) as cluster,
         Client(cluster),
         adapting(cluster, jobs),
     ):
         diffhub(command, prog_name="diffhub")
+
+
+def keys_in(folder):
+    """TLS keys for this run, as files. The files of dask-jobqueue outlive a folder, and complain at exit."""
+    made, key, certificate = Security.temporary(), folder / "key.pem", folder / "certificate.pem"
+    key.write_text(made.tls_worker_key)
+    certificate.write_text(made.tls_worker_cert)
+    files = {"tls_ca_file": str(certificate)}
+    for role in ("client", "scheduler", "worker"):
+        files |= {f"tls_{role}_key": str(key), f"tls_{role}_cert": str(certificate)}
+    return Security(require_encryption=True, **files)
 
 
 @contextmanager

@@ -39,16 +39,16 @@ def gate(tmp_path, monkeypatch):
 
 
 class Analysis:
-    """A few seconds of work, in 21 tiles."""
+    """A second or two of work, in 10 tiles."""
 
     def __init__(self, folder):
         self.path = folder / "panel.csv"
-        table = pd.DataFrame(np.random.default_rng(0).standard_normal((100, 700)).round(4)).add_prefix("g")
+        table = pd.DataFrame(np.random.default_rng(0).standard_normal((100, 400)).round(4)).add_prefix("g")
         table.assign(group=np.repeat(["a", "b"], 50)).to_csv(self.path, index=False)
-        self._expected = dh.infer(dh.read(self.path, group="group"), progress=False)
+        self._expected = dh.infer(dh.read(self.path, group="group"), draws=100, progress=False)
 
     def command(self, out, *more):
-        return ["diffhub", "run", self.path, "--group", "group", "--out", out, *more]
+        return ["diffhub", "run", self.path, "--group", "group", "--draws", 100, "--out", out, *more]
 
     def check(self, out):
         assert_same(dh.open_result(f"{out}/result.zarr"), self._expected)

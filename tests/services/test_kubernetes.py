@@ -37,7 +37,7 @@ def assert_succeeds(node):
 
 def test_an_analysis_on_a_volume(control_plane, start, analysis, tmp_path):
     shutil.copy(analysis.path, tmp_path)
-    args = ["run", "/data/panel.csv", "--group", "group", "--draws", 1000, "--out", "/data/out"]
+    args = ["run", "/data/panel.csv", "--group", "group", "--draws", 100, "--out", "/data/out"]
     install("analysis", {"args": args, "volume": {"claimName": "lab"}, "workers": {"count": 2}})
     [service] = until(lambda: get("services"), "the service", pause=1)
     assert service["spec"]["type"] == "ClusterIP"

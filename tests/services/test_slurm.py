@@ -24,7 +24,7 @@ MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SlurmdParameters=config_overrides
-NodeName={node} NodeAddr={address} CPUs=2 RealMemory=4000
+NodeName={node} NodeAddr={address} CPUs=4 RealMemory=4000
 PartitionName=main Nodes=ALL Default=YES State=UP
 """
 
@@ -51,7 +51,7 @@ def slurm(start, tmp_path, monkeypatch):
 def test_the_recipe_outlives_its_jobs_of_workers(slurm, start, analysis, gate, tmp_path):
     settings = yaml.safe_load((RECIPE / "jobqueue.yaml").read_text())
     job = settings["jobqueue"]["slurm"]
-    job |= {"cores": 2, "processes": 2, "memory": "3GiB", "interface": "bridge0"}
+    job |= {"cores": 4, "processes": 4, "memory": "3GiB", "interface": "bridge0"}
     job["worker-extra-args"][:2] = ["--lifetime=20s"]
     settings["distributed"] = {"deploy": {"lost-worker-timeout": "2s"}}
     (tmp_path / "site.yaml").write_text(yaml.safe_dump(settings))
