@@ -23,8 +23,6 @@ from dask_diffhub.data.names import require_column
 from dask_diffhub.data.vocabulary import says
 from dask_diffhub.errors import InputError
 
-_COPIED_AT_ONCE = 2**18
-
 
 @dataclass(frozen=True)
 class Table:
@@ -115,14 +113,15 @@ def from_cells(cells: pd.DataFrame, header: list[str], source: str, decimal: str
     """
     # np.empty asks for huge pages, which are slow to come by in some virtual machines.
     numbers = np.frombuffer(bytearray(8 * len(cells) * len(header))).reshape(len(header), len(cells)).T
-    is_numeric = np.array([dtype.kind in "iuf" for dtype in cells.dtypes.iloc[: len(header)]], bool)
-    numeric = np.flatnonzero(is_numeric)
-    # Some columns at a time, which saves a copy of the whole table.
-    for columns in np.array_split(numeric, 1 + len(numeric) * len(cells) // _COPIED_AT_ONCE):
-        numbers[:, columns] = cells.iloc[:, columns].to_numpy(float, na_value=np.nan)
-    mixed = {
-        column: cells.iloc[:, column].to_numpy(object) for column in np.flatnonzero(~is_numeric).tolist()
-    }
+    mixed = {}
+    # A column at a time, which saves a copy of the whole table.
+    for column, (_, series) in zip(range(len(header)), cells.items(), strict=False):
+        if series.dtype.kind not in "iuf":
+            mixed[column] = series.to_numpy(object)
+        elif isinstance(series.dtype, np.dtype):
+            numbers[:, column] = series.to_numpy()
+        else:
+            numbers[:, column] = series.to_numpy(float, na_value=np.nan)
     text = [[cell.strip() for cell in cells if isinstance(cell, str)] for cells in mixed.values()]
     decimal = decimal or decimal_mark(text, source) or "."
     words = {column: labels(values) for column, values in mixed.items()}

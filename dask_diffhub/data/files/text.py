@@ -94,7 +94,8 @@ def _parse(
                 sep=head.separator,
                 names=range(width),
                 index_col=False,
-                skipinitialspace=True,
+                # Looking for spaces slows the parser by a tenth.
+                skipinitialspace=text.find(b" ", stream.tell()) >= 0,
                 decimal=decimal or ".",
                 float_precision="round_trip" if risky else None,
                 # "NA" is missing among numbers, but it is also a gene. A space, trimmed later, hides it.
