@@ -58,6 +58,21 @@ class Job:
     def result(self) -> xr.Dataset:
         return self._in_memory() if self.location is None else self._stored(self.location)
 
+    def try_fit(self, location: Location) -> None:
+        """Runs the tasks before the tiles, with their values in the location's `work/` for the time being."""
+        plan, tasks = self.plan(), Tasks()
+        build(self.analysis, tasks, plan.side)
+        with location.locked():
+            scheduler = self._scheduler_for(plan)
+            checkpoints = Checkpoints(
+                location, f"{self.fingerprint}-{plan.side}", {}, scheduler.sees(location)
+            )
+            try:
+                checkpoints.run_before_tiles(tasks, scheduler, "Fitting" if self.progress else None)
+            finally:
+                if location.is_held():
+                    location.remove(WORK)
+
     def _in_memory(self) -> xr.Dataset:
         plan, tasks, values = self.plan(), Tasks(), {}
         end, matrices = build(self.analysis, tasks, plan.side), _empty_matrices(plan)
@@ -127,10 +142,13 @@ def result_of(jobs: Sequence[Job], store: str | os.PathLike[str] | None) -> xr.D
     if store is None or len(jobs) == 1:
         return combined([job.result() for job in jobs])
     location, fingerprint = Location(store), joint_fingerprint(job.fingerprint for job in jobs)
-    if not ResultStore(location, fingerprint, jobs[0].overwrite).complete:
+    if not (seen := ResultStore(location, fingerprint, jobs[0].overwrite)).complete:
+        # What is there is replaced only once no contrast can be refused, for its size or by its fit.
         for job in jobs:
-            # What is there is replaced only once every contrast is known to fit.
             job.plan()
+        if seen.tile_side is None and not seen.is_empty:
+            for job in jobs:
+                job.try_fit(location)
         with holding_contrasts(location, fingerprint, jobs[0].overwrite, len(jobs)):
             for job in jobs:
                 # A finished contrast is part of an unfinished analysis, which even `overwrite` resumes.

@@ -1,5 +1,6 @@
 import shutil
 import warnings
+from dataclasses import replace
 
 import dask
 import numpy as np
@@ -10,6 +11,7 @@ import xarray as xr
 import dask_diffhub as dh
 from dask_diffhub.analysis import result as stored
 from dask_diffhub.data.study import from_groups
+from dask_diffhub.estimators.default.repeated import Repeated
 from tests.compute.cases import DAMAGES, assert_same, files_of, groups, infer
 
 pytestmark = pytest.mark.usefixtures("small_tiles")
@@ -82,6 +84,23 @@ def test_a_fit_that_refuses_its_data_costs_nothing(finished, tmp_path, scheduler
         with dask.config.set(scheduler=scheduler), pytest.raises(dh.InputError, match="lam"):
             dh.infer(*groups(30), store=store, method="split", lam=1e-6, lam_v=1e-6, overwrite=True)
     assert files_of(finished) == before and not (tmp_path / "new").exists()
+
+
+def test_several_contrasts_replace_a_store_only_once_their_fits_have_ended(finished):
+    table = pd.DataFrame(np.random.default_rng(0).standard_normal((120, 10))).add_prefix("g")
+    study, before = dh.read(table.assign(group=np.repeat(list("abc"), 40)), group="group"), files_of(finished)
+
+    class Refusing(Repeated):
+        def fit(self, problem, tasks):
+            return replace(super().fit(problem, tasks), summary=tasks.add("refusal", refuse))
+
+    def refuse():
+        raise dh.InputError("The fit refuses.")
+
+    with pytest.raises(dh.InputError, match="The fit refuses"):
+        infer(study, store=finished, method=Refusing(), overwrite=True)
+    assert files_of(finished) == before
+    assert infer(study, store=finished, overwrite=True).sizes["contrast"] == 2
 
 
 @pytest.mark.parametrize("genes", [3, 520])
