@@ -1,8 +1,8 @@
-"""The default estimator and its bootstrap as docs/methods.md states them: dense, row by row, and slow."""
+"""The estimators and their draws as docs/methods.md states them: dense, row by row, and slow."""
 
 import numpy as np
 from scipy.optimize import linprog
-from scipy.stats import norm
+from scipy.stats import norm, trim_mean
 
 
 def dantzig(matrix, target, tolerance):
@@ -88,18 +88,18 @@ def own_row(row, j, own, other):
 
 
 def units(x, y):
-    noise = sum(np.maximum((g**2 / g.var(0)).var(0), 2) / len(g) for g in (x, y))
+    kurtosis = np.maximum(*(np.mean(g**4, 0) / g.var(0) ** 2 for g in (x, y)))
+    noise = np.maximum(kurtosis - 1, 2) * (1 / len(x) + 1 / len(y))
     plain = np.abs(np.log(x.var(0) / y.var(0))) > np.maximum(2 * np.log(1.5), 4 * np.sqrt(noise))
     return [np.where(plain, g.std(0), np.vstack([x, y]).std(0)) for g in (x, y)]
 
 
 def estimate(x, y, folds):
-    """Δ, its standard errors, and the scores as samples × d × d. `folds` is repeats × samples."""
+    """Δ. `folds` is repeats × samples."""
     x, y = ((g - g.mean(0)) * np.sqrt(len(g) / (len(g) - 1)) for g in (x, y))
     scales = units(x, y)
     groups, labels = [x / scales[0], y / scales[1]], np.split(folds, [len(x)], axis=1)
-    common = [common_row(np.vstack(groups), j) for j in range(x.shape[1])]
-    delta, variance, scores = 0, 0, []
+    common, delta = [common_row(np.vstack(groups), j) for j in range(x.shape[1])], 0
     for g, sign in ((0, -1), (1, 1)):
         own, other, n = groups[g], groups[1 - g], len(groups[g])
         rows = np.zeros((n, len(common), len(common)))
@@ -108,23 +108,30 @@ def estimate(x, y, folds):
                 training = own[mine != fold], other[theirs != fold]
                 rows[mine == fold] += [own_row(row, j, *training) for j, row in enumerate(common)]
         rows /= len(folds)
-        held_out, seen = np.einsum("ijk,ik->ij", rows, own), own @ rows.mean(0).T
-        factor = 1 / np.mean((0.6 * held_out + 0.4 * seen) ** 2, 0) / scales[g]
-        u, honest = ((1 - w) * held_out * factor + w * seen * factor for w in (0.4, 0.3))
+        residuals = 0.6 * np.einsum("ijk,ik->ij", rows, own) + 0.4 * own @ rows.mean(0).T
+        factor = 1 / residuals.var(0) / scales[g]
         v = rows.mean(0) * factor[:, None] / scales[g]
-        delta = delta + sign * (v + v.T - moments(u))
+        delta = delta + sign * (v + v.T - moments((residuals - residuals.mean(0)) * factor))
+    return delta
 
-        products, mean, rest = honest[:, :, None] * honest[:, None], moments(honest), v - moments(u)
-        radius = np.minimum((own**2 / own.var(0)).mean(1), 12)
-        tails = np.maximum(radius @ honest**2 / (honest**2).sum(0) / radius.mean() - 0.1, 1)
-        floor = np.outer(np.diag(mean), np.diag(mean)) + mean**2
-        floor += np.maximum(2 * (rest**2 + rest.T**2) + 4 * mean * (rest + rest.T), 0)
-        excess = np.maximum(honest**2 - 25 * np.sort(honest**2, 0)[: n - 1 - n // 100].mean(0), 0)
-        wild = n * (v * (np.linalg.norm(excess, axis=0) / (honest**2 - excess).sum(0))[:, None]) ** 2
-        floored = np.maximum(products.var(0), floor * np.sqrt(np.outer(tails, tails)))
-        variance = variance + (floored + wild + wild.T) / (n - 1)
-        scores.append(-sign * (products - mean) / n)
-    return delta, np.sqrt(variance), np.concatenate(scores)
+
+def correlation_strengths(x, y, in_y):
+    """The statistic of plain correlation on d × d, if the samples `in_y` of X's and Y's are taken for Y."""
+    pooled = np.vstack([(g - trim_mean(g, 0.2)) / g.std(0, ddof=1) for g in (x, y)])
+    pooled = (pooled - pooled.mean(0)) / pooled.std(0)
+    r, squares = moments(pooled), pooled**2
+    influence = pooled[:, :, None] * pooled[:, None] - r / 2 * (squares[:, :, None] + squares[:, None])
+    fisher, variance = [], 0
+    for own in (~in_y, in_y):
+        values, radii = pooled[own], squares[own].mean(1)
+        scale = values.var(0, ddof=1)
+        sandwich = influence[own].var(0) / np.outer(scale, scale) / np.maximum(1 - r**2, 1e-9) ** 2
+        tails = np.maximum(
+            radii @ squares[own] / squares[own].sum(0) / radii.mean() / (1 + 2 * (r**2).mean(0)), 1
+        )
+        variance = variance + np.maximum(sandwich, np.sqrt(np.outer(tails, tails))) / (own.sum() - 3)
+        fisher.append(np.arctanh(np.corrcoef(values.T) * (1 - np.eye(len(r)))))
+    return np.abs(2 * np.sinh((fisher[1] - fisher[0]) / 2)) / np.sqrt(variance)
 
 
 def null_draws(scores, multipliers):

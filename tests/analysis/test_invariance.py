@@ -10,7 +10,7 @@ from tests.samples import named, regulated
 
 few = settings(max_examples=6)
 shapes = st.sampled_from([(8, 90, 70), (8, 60, 60), (40, 25, 30)])
-targets = st.sampled_from(["precision", "partial_correlation"])
+targets = st.sampled_from(["precision", "partial_correlation", "correlation"])
 seeds = st.integers(0, 999)
 
 
@@ -32,7 +32,8 @@ def test_swapping_the_groups_negates_delta(seed, shape, target):
     x, y = regulated(seed, *shape)
     forth, back = infer(x, y, target=target), infer(y, x, target=target)
     np.testing.assert_allclose(back["delta"], -forth["delta"], atol=1e-9)
-    np.testing.assert_allclose(back["edge_pcor_x"], forth["edge_pcor_y"])
+    stem = forth.attrs["group_column"]
+    np.testing.assert_allclose(back[f"edge_{stem}_x"], forth[f"edge_{stem}_y"])
     np.testing.assert_allclose(back["variance_ratio"], 1 / forth["variance_ratio"])
     assert_same_tests(forth, back)
 
@@ -100,6 +101,6 @@ def test_the_float32_data_of_a_large_panel_moves_z_by_rounding_only(shape, seed)
     groups = regulated(seed, *shape)
     exact = infer(*groups)["z"].values
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("dask_diffhub.estimators.default.repeated.LARGE_GENES", 0)
+        patch.setattr("dask_diffhub.estimators.moments.genes.LARGE_GENES", 0)
         rounded = infer(*groups)["z"].values
     assert 0 < np.nanmax(np.abs(rounded - exact)) < 1e-4

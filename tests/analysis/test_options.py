@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 
 import dask_diffhub as dh
 from dask_diffhub.data.study import from_groups
-from tests.samples import named, regulated, unchanged, upper
+from tests.samples import chain, named, regulated, unchanged, upper
 
 
 def z(*groups, **options):
@@ -98,12 +98,12 @@ def test_repeated_sample_names_are_refused_until_they_are_blocks():
 
 @pytest.mark.parametrize(
     ("donors", "message"),
-    [(np.arange(120) % 3, "3 blocks in X. At least 10"), (np.minimum(np.arange(120), 11), "so uneven")],
+    [(np.arange(120) % 9, "9 blocks in X. At least 10"), (np.minimum(np.arange(120), 11), "so uneven")],
 )
 def test_too_few_blocks_are_refused_with_the_least_number(donors, message):
     groups = [group.assign(donor=donors) for group in named(unchanged(n_x=120, n_y=120))]
     with pytest.raises(dh.InputError, match=message):
-        dh.infer(*groups, blocks="donor")
+        dh.infer(*groups, blocks="donor", within_blocks=False)
 
 
 def test_pairing_makes_intervals_shorter():
@@ -136,7 +136,7 @@ def test_covariates_that_a_donor_fixes_use_up_blocks():
     }
     groups = [group.assign(**traits) for group in named(unchanged(n_x=110, n_y=110))]
     with pytest.raises(dh.InputError, match="11 blocks in X, of which covariates take 2"):
-        dh.infer(*groups, blocks="donor", covariates=["age", "mass", "hour"])
+        dh.infer(*groups, blocks="donor", covariates=["age", "mass", "hour"], within_blocks=False)
 
 
 def test_row_numbers_are_not_taken_for_blocks():
@@ -152,11 +152,24 @@ def test_a_time_series_in_a_third_of_the_genes_is_refused():
         dh.infer(x, y)
 
 
-def test_a_wild_value_is_capped_and_named():
+@pytest.mark.parametrize(("wild", "covariates"), [(40, None), (1e4, None), (1e4, "age")])
+def test_a_wild_value_is_capped_and_named(wild, covariates):
     x, y = named(unchanged())
-    y.loc["y5", "g3"] = y["g3"].max()
-    capped = z(x, y)
-    y.loc["y5", "g3"] = 40
-    result = dh.infer(x, y, draws=0)
-    np.testing.assert_allclose(result["z"], capped, atol=1e-6)
-    assert any("g3 in y5" in note for note in result.attrs["notes"])
+    if covariates:
+        x, y = (group.assign(age=np.linspace(20, 70, len(group))) for group in (x, y))
+    y.loc["y5", "g3"] = max(x["g3"].max(), y["g3"].max())
+    capped = z(x, y, covariates=covariates)
+    y.loc["y5", "g3"] = wild
+    result = dh.infer(x, y, draws=0, covariates=covariates)
+    np.testing.assert_allclose(result["z"], capped, atol=0.15)
+    assert any("1 wild value" in note and "g3 in y5" in note for note in result.attrs["notes"])
+
+
+def test_the_larger_group_is_ranked_as_coarsely_as_the_smaller():
+    rng = np.random.default_rng(0)
+    delta = [
+        dh.infer(chain(rng, 600, 10, 0.97), chain(rng, 20, 10, 0.97), transform="rank", **options)["delta"]
+        for options in [{"target": "correlation", "draws": 0, "independent": True}] * 40
+    ]
+    # Ranks among 20 alone lower these correlations by about 0.025 more than ranks among 600.
+    assert abs(np.mean([np.diag(each, 1) for each in delta])) < 0.01

@@ -31,8 +31,9 @@ def test_gaps_that_differ_between_the_groups_make_no_edges(kind, target):
     z = dh.infer(study_of(x, y), target=target, draws=0)["z"].values
     # A bias would show in the connected pairs, all in one direction.
     assert np.abs(upper(z)).max() < 3.5 and abs(np.diag(z, 1).mean()) < 1
-    filled_plainly = (np.where(np.isnan(own), np.nanmean(own, 0), own) for own in (x, y))
-    assert abs(np.diag(dh.infer(*filled_plainly, target=target, draws=0)["z"].values, 1).mean()) > 1
+    plainly = (np.where(np.isnan(own), np.nanmean(own, 0), own) for own in (x, y))
+    misled = dh.infer(*plainly, target="correlation", draws=0, independent=True)["z"].values
+    assert abs(np.diag(misled, 1).mean()) > 1
 
 
 @pytest.mark.parametrize("depth", [-1, 0, 0.7, 1])

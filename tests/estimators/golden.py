@@ -3,7 +3,7 @@
     python -m tests.estimators.golden [METHOD ...]
 
 writes the present numbers of these methods, or of all. It refuses to change the numbers of an estimator
-whose version has not been raised. The numbers of every version 1 are those of the release 7c95a16.
+whose version has not been raised. A version 1 that the release 7c95a16 had keeps its numbers.
 """
 
 import json
@@ -37,6 +37,8 @@ CASES = {
         6,
         {"target": "partial_correlation", "blocks": "donor"},
     ),
+    "correlation": (90, 70, 6, {"target": "correlation", "gene_sets": _SETS}),
+    "correlation, Y larger, blocks": (70, 90, 6, {"target": "correlation", "blocks": "donor"}),
     "split": (130, 110, 6, {"method": "split"}),
     "split, cross-validated": (110, 130, 6, {"method": "split", "lam": "cv", "lam_v": "cv"}),
     "crossfit, Y larger": (110, 130, 6, {"method": "crossfit"}),

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from dask_diffhub.inference.bootstrap import multipliers
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,6 +9,7 @@ from dask_diffhub.analysis.infer import infer_in_loop
 from dask_diffhub.analysis.plan import Plan
 from dask_diffhub.data.study import from_groups
 from dask_diffhub.estimators.paper import programs, split
+from dask_diffhub.inference.nulls import Multipliers
 from dask_diffhub.settings import Settings
 from dask_diffhub.simulation import networks
 from tests.dense import dantzig as dense_lp
@@ -81,7 +81,7 @@ def test_split_and_crossfit_agree_with_a_dense_version(method, used):
 
     terms = [np.concatenate([half[g] for half in scores], -1)[upper] / len(used) for g in (0, 1)]
     n_x, n_y = (t.shape[1] for t in terms)
-    draws = np.split(multipliers(3, 1000, n_x, n_y, None), [n_x])
+    draws = np.split(Multipliers.drawn(3, 1000, (n_x, n_y), None).values, [n_x])
     maxima = np.abs(sum(t @ xi for t, xi in zip(terms, draws, strict=True))).max(0)
     np.testing.assert_allclose(np.sort(result["null_statistic"][:, 0])[-500:], np.sort(maxima)[-500:], 1e-4)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import array_api_strict
 import numpy as np
 import pytest
-from dask_diffhub.inference.bootstrap import multipliers
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
@@ -15,8 +14,9 @@ from dask_diffhub.analysis.infer import infer_in_loop
 from dask_diffhub.analysis.plan import Plan
 from dask_diffhub.data.study import from_groups
 from dask_diffhub.estimators.base import Estimator, Fit
-from dask_diffhub.inference import tiles
+from dask_diffhub.inference import evaluation
 from dask_diffhub.inference.calibration import JointNull
+from dask_diffhub.inference.nulls import Multipliers
 from dask_diffhub.inference.reduction import RANKS
 from dask_diffhub.inference.scores import score_norms
 from dask_diffhub.inference.tiles import TileEstimates
@@ -60,7 +60,7 @@ class Known(Estimator):
 
     @property
     def null(self):
-        return dense.null_draws(self.scores, multipliers(0, DRAWS, N_X, N_Y, None))
+        return dense.null_draws(self.scores, Multipliers.drawn(0, DRAWS, (N_X, N_Y), None).values)
 
 
 def excess(values):
@@ -154,12 +154,20 @@ def test_many_small_changes_are_noticed_though_no_edge_is():
     assert dh.global_test(result).p_value < 0.01
 
 
-@pytest.mark.parametrize("options", [{"gene_sets": {"a": range(6)}}, {"target": "partial_correlation"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"gene_sets": {"a": range(6)}},
+        {"target": "partial_correlation"},
+        {"target": "correlation", "blocks": 2},
+        {"method": "naive"},
+    ],
+)
 def test_the_kernels_use_only_the_array_api(monkeypatch, options):
     """They run on CuPy from the same source, which cannot be tested without a GPU."""
     groups = regulated(d=40)
     monkeypatch.setattr(Plan, "side", 16)
     on_numpy = dh.infer(*groups, draws=100, **options)
-    monkeypatch.setattr(tiles, "array_library", lambda device: array_api_strict)
+    monkeypatch.setattr(evaluation, "array_library", lambda device: array_api_strict)
     strict = dh.infer(*groups, draws=100, **options)
     np.testing.assert_allclose(strict["null_statistic"], on_numpy["null_statistic"], atol=1e-3)
