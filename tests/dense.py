@@ -121,14 +121,14 @@ def correlation_strengths(x, y, in_y):
     pooled = (pooled - pooled.mean(0)) / pooled.std(0)
     r, squares = moments(pooled), pooled**2
     influence = pooled[:, :, None] * pooled[:, None] - r / 2 * (squares[:, :, None] + squares[:, None])
+    standardized = np.vstack([(g - g.mean(0)) / g.std(0) for g in (x, y)])
+    if_normal = 1 + 2 * np.mean((standardized.T @ pooled / len(pooled)) ** 2, 0)
     fisher, variance = [], 0
     for own in (~in_y, in_y):
         values, radii = pooled[own], squares[own].mean(1)
         scale = values.var(0, ddof=1)
         sandwich = influence[own].var(0) / np.outer(scale, scale) / np.maximum(1 - r**2, 1e-9) ** 2
-        tails = np.maximum(
-            radii @ squares[own] / squares[own].sum(0) / radii.mean() / (1 + 2 * (r**2).mean(0)), 1
-        )
+        tails = np.maximum(radii @ squares[own] / squares[own].sum(0) / radii.mean() / if_normal, 1)
         variance = variance + np.maximum(sandwich, np.sqrt(np.outer(tails, tails))) / (own.sum() - 3)
         fisher.append(np.arctanh(np.corrcoef(values.T) * (1 - np.eye(len(r)))))
     return np.abs(2 * np.sinh((fisher[1] - fisher[0]) / 2)) / np.sqrt(variance)
