@@ -5,6 +5,7 @@ two equal functions that were defined at different lines.
 """
 
 import copyreg
+import dis
 import hashlib
 import inspect
 import io
@@ -100,17 +101,20 @@ def _function_parts(function: FunctionType) -> list[Any]:
         return [function.__code__]
     values = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
     values += [cell.cell_contents for cell in function.__closure__ or ()]
-    names = _names_in(function.__code__)
     if users:
+        names = _names_in(function.__code__, "LOAD_GLOBAL", "LOAD_NAME")
         values += [function.__globals__[name] for name in names if name in function.__globals__]
     for module in [each for each in values if isinstance(each, ModuleType) and _is_users(each.__name__)]:
+        names = _names_in(function.__code__, "LOAD_ATTR", "LOAD_METHOD")
         values += [vars(module)[name] for name in names if name in vars(module)]
     return [function.__code__, *values]
 
 
-def _names_in(code: CodeType) -> list[str]:
-    inner = [name for each in code.co_consts if isinstance(each, CodeType) for name in _names_in(each)]
-    return [*code.co_names, *inner]
+def _names_in(code: CodeType, *operations: str) -> list[str]:
+    """The names that these operations read, also in the functions and comprehensions within."""
+    names = [step.argval for step in dis.get_instructions(code) if step.opname in operations]
+    inner = [_names_in(each, *operations) for each in code.co_consts if isinstance(each, CodeType)]
+    return sum(inner, names)
 
 
 def _is_users(module: str | None) -> bool:

@@ -190,3 +190,9 @@ def test_a_cube_of_the_first_format_is_not_extended_and_its_damage_is_named(tmp_
     (store / "first/c/0/0/0").write_bytes((store / "first/c/0/0/0").read_bytes()[:20])
     with pytest.raises(dh.InputError, match="damaged: first/c/0/0/0"):
         dh.summarize(dh.open_cube(store))
+
+
+def test_a_cube_at_a_url_is_extended_like_one_on_disk(tmp_path):
+    store, wider = f"memory://{tmp_path.name}/run[1]", toys.spec(replicates=8, grid={"n": [8, 12]})
+    dh.simulate(toys.spec(), store=store)
+    xr.testing.assert_equal(numbers(dh.simulate(wider, store=store)), numbers(dh.simulate(wider)))

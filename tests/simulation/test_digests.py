@@ -44,3 +44,8 @@ def test_the_digest_is_the_same_in_another_process(pytestconfig):
     options = {"env": os.environ | {"PYTHONHASHSEED": "7"}, "cwd": pytestconfig.rootpath, "text": True}
     printed = subprocess.check_output([sys.executable, "-c", code], **options).split()
     assert dict(zip(SOURCES, printed, strict=True)) == {name: digest(SOURCES[name], 1) for name in SOURCES}
+
+
+def test_a_global_that_only_shares_an_attributes_name_does_not_count():
+    source = "result = VALUE\ndef f(outcome): return outcome.result"
+    assert digest(source, 1) == digest(source, 2)
