@@ -32,6 +32,11 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "family": ("ising is for binary data.  [default: gaussian]", _choice("family")),
     "method": ("Another estimator than the family's default.", _choice("method")),
     "target": ("What is compared.  [default: precision, and in `run` correlation too]", _choice("target")),
+    "contrast": (
+        "For three or more groups: reference (each against the first), pairs, trend, or weights in the order "
+        "of the levels, as in 1,-1,-1,1. Repeatable.  [default: reference]",
+        {"metavar": "KIND|WEIGHTS", "multiple": True},
+    ),
     "covariates": ("Annotations to regress out within each group.", _COLUMNS),
     "categorical": ("Covariates that are to enter as categories.", _COLUMNS),
     "continuous": ("Covariates that are to enter as straight lines.", _COLUMNS),
@@ -40,18 +45,26 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
         "The annotation that ties dependent samples, or a block length for time series.",
         {"metavar": "COLUMN|LENGTH", "callback": _blocks},
     ),
+    "within_blocks": (
+        "Take out each block's own means.  [default: for named blocks of 10 or more samples]",
+        {"default": None},
+    ),
     "independent": ("Take the rows as independent, whatever they look like.", {"is_flag": True}),
     "repeats": ("Random splits into folds.", {"type": int, "metavar": "N"}),
     "lam": ("The tolerance of the pilot's LPs.", _PENALTY),
     "lam_v": ("The tolerance of the LPs for V.", _PENALTY),
-    "draws": ("Of the bootstrap; 0 skips it.", {"type": int, "default": 1000, "show_default": True}),
+    "draws": (
+        "Relabellings or bootstrap draws; 0 skips them.",
+        {"type": int, "default": 1000, "show_default": True},
+    ),
     "seed": ("Decides the splits and the draws.", {"type": int, "default": 0, "show_default": True}),
 }
+_SWITCHES = ("equalize_counts", "within_blocks")
 
 
 def _flag(name: str, more: Mapping[str, Any]) -> str:
     word = name.replace("_", "-")
-    return f"--{word}/--no-{word}" if more.get("default") is True else f"--{word}"
+    return f"--{word}/--no-{word}" if name in _SWITCHES else f"--{word}"
 
 
 # Those that decide the estimates. What is tested, and where, is up to each command.

@@ -10,9 +10,10 @@ import xarray as xr
 from dask_diffhub.analysis.result import FORMAT, open_result
 from dask_diffhub.comparison.files import claim_for, folder_names, write_files
 from dask_diffhub.errors import InputError
+from dask_diffhub.inference.contrasts import contrasts
 from dask_diffhub.inference.results import require_result
-from dask_diffhub.report.findings import Findings, Story
 from dask_diffhub.report.folder import STORE, Folder
+from dask_diffhub.report.story import Story
 from dask_diffhub.report.strata import Strata
 from dask_diffhub.report.verdict import story_verdict
 
@@ -69,13 +70,8 @@ def answer_of(source: xr.Dataset | Comparison, **question: Any) -> Story | Strat
     asked = replace(source, **{name: value for name, value in question.items() if value is not None})
 
     def story(part: Comparison) -> Story:
-        results = (part.direct, part.coexpression)
-        return Story(
-            *(
-                None if own is None else Findings.of(own, asked.alpha, asked.k, asked.control)
-                for own in results
-            )
-        )
+        results = [own for own in (part.coexpression, part.direct) if own is not None]
+        return Story.of(results, asked.alpha, asked.k, asked.control)
 
     if asked.by is None:
         return story(asked)
@@ -217,6 +213,7 @@ def open_comparison(where: str | os.PathLike[str]) -> Comparison:
             f"There is no {STORE} in {folder}. Give the folder that was the --out of diffhub run."
         )
     results = [open_result(folder.url(name)) for name in dict.fromkeys([STORE, *folder.results])]
-    if any(own.attrs[name] != results[0].attrs[name] for own in results for name in _SHARED_BY_TARGETS):
+    first, *others = ([*contrasts(own), *(own.attrs[name] for name in _SHARED_BY_TARGETS)] for own in results)
+    if any(own != first for own in others):
         raise InputError(f"{folder} holds parts of two analyses. Repeat the last run to finish it.")
     return of_results(*results, folder=str(folder))

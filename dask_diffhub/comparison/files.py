@@ -9,10 +9,11 @@ import pandas as pd
 
 from dask_diffhub.errors import InputError
 from dask_diffhub.inference.strata import stack
-from dask_diffhub.report.findings import Findings, Story
+from dask_diffhub.report.findings import Findings
 from dask_diffhub.report.folder import COEXPRESSION, STORE, Folder
 from dask_diffhub.report.network import graphml
 from dask_diffhub.report.page import page
+from dask_diffhub.report.story import Story
 from dask_diffhub.report.strata import Strata
 from dask_diffhub.report.tables import csv_text
 
@@ -91,15 +92,14 @@ def _write_story(story: Story, folder: Folder, stratum: str = "") -> None:
     files, fingerprints = {"report.html": page(story, stratum)}, _fingerprints(story)
     for prefix, findings in _by_prefix(story).items():
         files |= {prefix + name: csv_text(table) for name, table in findings.tables.items()}
-        files[f"{prefix}network.graphml"] = graphml(findings)
+        files[f"{prefix}network.graphml"] = graphml(story.like(findings))
     folder.keep_only(fingerprints)
     folder.write(files, analysis=fingerprints[STORE])
 
 
 def _by_prefix(story: Story) -> dict[str, Findings]:
-    if story.direct and story.coexpression:
-        return {"": story.direct, COEXPRESSION: story.coexpression}
-    return {"": story.main}
+    """A part of each target, whose tables cover all contrasts."""
+    return {COEXPRESSION if story.direct_beside(part) else "": part for part in reversed(story.targets)}
 
 
 def _tables(story: Story) -> dict[str, list[str]]:
@@ -107,4 +107,4 @@ def _tables(story: Story) -> dict[str, list[str]]:
 
 
 def _fingerprints(story: Story) -> dict[str, str]:
-    return {prefix + STORE: part.attrs["fingerprint"] for prefix, part in _by_prefix(story).items()}
+    return {prefix + STORE: part.whole.attrs["fingerprint"] for prefix, part in _by_prefix(story).items()}

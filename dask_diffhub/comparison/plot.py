@@ -1,5 +1,6 @@
 """One picture of a result or a comparison."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,7 +10,6 @@ import xarray as xr
 from dask_diffhub.comparison.answer import Comparison, story_of
 from dask_diffhub.errors import InputError
 from dask_diffhub.inference.results import require_draws
-from dask_diffhub.report.candidates import in_each_group
 from dask_diffhub.report.drawing import STYLE
 from dask_diffhub.report.figures import charts, networks
 from dask_diffhub.report.figures.subject import Subject
@@ -40,6 +40,7 @@ _KINDS = {
     "qq": _Kind(charts.qq, (3.2, 3.2)),
 }
 _FULL_PAGE = (7.2, 6.0)
+_MOST_COLUMNS = 3
 
 
 def plot(
@@ -52,6 +53,7 @@ def plot(
     pair: Sequence[Any] | None = None,
     gene: Any = None,
     module: str | None = None,
+    contrast: str | None = None,
     ax: Any = None,
 ) -> "Figure":
     """Draw one of the report's pictures, sized for a journal's page.
@@ -76,6 +78,8 @@ def plot(
     module : str, optional
         The module for "module", by default the first of `modules`. "network" and "groups" then show its
         leading genes in place of the strongest edges.
+    contrast : str, optional
+        The name of one of several contrasts. By default that with the most listed edges.
     ax : matplotlib.axes.Axes, optional
         The Axes to draw in, and one for each group with "groups", "module" and "residuals". By default
         those of a new figure.
@@ -102,21 +106,30 @@ def plot(
             kinds = " or ".join(repr(name) for name, own in _KINDS.items() if option in own.options)
             raise InputError(f"{option} is for kind={kinds}, not {kind!r}.")
     story = story_of(result, alpha=alpha, k=k, control=control)
-    subject = Subject(story, findings := story.parts[0], **chosen)
+    parts = {part.contrast: part for part in story.like(story.parts[0])}
+    if contrast is not None:
+        require_choice("contrast", contrast, tuple(parts))
+    findings = parts[contrast] if contrast else max(parts.values(), key=lambda part: len(part.rows))
+    subject = Subject(story, findings, **chosen)
     if kind == "hubs":
         require_draws(findings.result, "A picture of hubs")
-    panels = len(in_each_group(findings) if kind == "groups" else subject.groups) if by_group else 1
-    if not panels:
+    panels = len(story.group_sizes) if by_group else 1
+    if kind == "groups" and not findings.attrs["group_column"]:
         raise InputError("This result does not describe a pair in each group. Use kind='network'.")
     if ax is not None and np.size(ax) != panels:
         raise InputError(f"ax must be {panels} Axes for kind={kind!r}.")
     is_crowded = kind == "network" and gene is None and len(findings.rows) > networks.CROWD / 2
-    size = _FULL_PAGE if is_crowded else (panels * width, height)
+    columns = math.ceil(panels / (rows := math.ceil(panels / _MOST_COLUMNS)))
+    size = _FULL_PAGE if is_crowded else (columns * width, rows * height)
     from matplotlib import pyplot
 
     with pyplot.rc_context(STYLE if ax is None else {}):
         if ax is None:
-            ax = pyplot.subplots(1, panels, figsize=size, layout="constrained", sharex=True, sharey=True)[1]
-        axes = np.ravel(ax)
+            _, ax = pyplot.subplots(
+                rows, columns, figsize=size, layout="constrained", sharex=True, sharey=True
+            )
+        axes, spare = np.split(np.ravel(ax), [panels])
+        for own in spare:
+            own.remove()
         draw(subject, axes if by_group else axes[0])
     return axes[0].figure

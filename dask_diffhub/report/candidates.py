@@ -120,29 +120,6 @@ def nearest_leads(findings: Findings, each: int) -> np.ndarray:
     return np.unique(order[stronger < each] // 2)
 
 
-def in_each_group(findings: Findings) -> dict[str, str]:
-    """The columns of a table of edges that describe a pair in one group, by the group's name."""
-    stem = findings.attrs["group_column"]
-    columns = {name: f"{stem}_{side}" for name, side in zip(findings.sides, "xy", strict=True)}
-    return {name: column for name, column in columns.items() if f"edge_{column}" in findings.result}
-
-
-def expression(parts: list[Findings]) -> dict[str, np.ndarray]:
-    """For each group, the genes' five quantiles. A result without them has a row of means, or nothing."""
-    found: dict[str, np.ndarray] = {}
-    for findings in parts:
-        if not findings.nodes.equals(parts[-1].nodes):
-            continue
-        if "mean_x" in findings.result:
-            means = (findings.result[f"mean_{side}"].values[None] for side in "xy")
-            found |= zip(findings.sides, means, strict=True)
-    return found
-
-
-def expression_meaning(findings: Findings) -> str:
-    return "mean, as given"
-
-
 def quantiles(findings: Findings) -> pd.DataFrame:
     """Observed and expected −log10 p, thinned where the points crowd, and whether each edge is listed."""
     p_values = findings.result["edge_p_value"].values

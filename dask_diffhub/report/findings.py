@@ -10,10 +10,10 @@ import pandas as pd
 import xarray as xr
 
 from dask_diffhub.errors import InputError
+from dask_diffhub.inference.contrasts import contrasts, for_each_contrast
 from dask_diffhub.inference.edges import CONTROLS, edge_table
 from dask_diffhub.inference.modules import modules
 from dask_diffhub.inference.nodes import HubTest, global_test, hub_test, hubs
-from dask_diffhub.inference.results import require_result
 from dask_diffhub.inference.sets import set_test
 from dask_diffhub.plain_attributes import attributes
 from dask_diffhub.report.nouns import node_noun, reworded
@@ -49,21 +49,35 @@ def chosen_control(control: str | None, draws: int) -> str:
     return control
 
 
+def _listed_rows(result: xr.Dataset, alpha: float, control: str) -> np.ndarray:
+    return np.flatnonzero(result[CONTROLS[control]].values <= alpha)
+
+
+@for_each_contrast("p_fwer", "q_value", "p_value")
+def _strongest_edges(result: xr.Dataset, alpha: float, control: str) -> pd.DataFrame:
+    return edge_table(result, _listed_rows(result, alpha, control)[:MOST_TABLE_ROWS], alpha)
+
+
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """What needs the bootstrap is None for a result without draws."""
+    """One target in one contrast. What needs the draws is None for a result without them."""
 
     result: xr.Dataset
+    # With all contrasts, which is `result` again if there is only one.
+    whole: xr.Dataset
+    contrast: str
     alpha: float
     k: int
     control: str
 
     @classmethod
-    def of(cls, result: xr.Dataset, alpha: float, k: int, control: str | None) -> "Findings":
-        require_result(result)
+    def each_of(cls, whole: xr.Dataset, alpha: float, k: int, control: str | None) -> list["Findings"]:
+        """One for each contrast."""
+        results = contrasts(whole)
         require_alpha(alpha)
         require_count("k", k, 0)
-        return cls(result, alpha, k, chosen_control(control, result.attrs["draws"]))
+        control = chosen_control(control, whole.attrs["draws"])
+        return [cls(result, whole, name, alpha, k, control) for name, result in results.items()]
 
     @cached_property
     def attrs(self) -> dict[str, Any]:
@@ -90,6 +104,28 @@ class Findings:
         return [self.attrs["x"], self.attrs["y"]]
 
     @property
+    def weights(self) -> dict[str, float]:
+        """Of the contrast's groups. Earlier results always had two, and recorded no weights."""
+        return self.attrs.get("weights") or dict(zip(self.sides, (-1.0, 1.0), strict=True))
+
+    @property
+    def is_difference(self) -> bool:
+        """Whether X and Y are a group each, and Δ their plain difference."""
+        return sorted(self.weights.values()) == [-1, 1] and not self.attrs.get("along")
+
+    @property
+    def comparison(self) -> str:
+        """The contrast, in words where it is a plain difference."""
+        return " against ".join(self.sides[::-1]) if self.is_difference else self.contrast
+
+    @cached_property
+    def sample_groups(self) -> np.ndarray:
+        """The position of each sample's group in `weights`."""
+        return self.result["sample_level" if "sample_level" in self.result else "sample_in_y"].values.astype(
+            int
+        )
+
+    @property
     def is_coexpression(self) -> bool:
         return self.attrs["target"] == "correlation"
 
@@ -113,7 +149,7 @@ class Findings:
     @cached_property
     def rows(self) -> np.ndarray:
         """The listed edges, as rows of the result's table of candidates."""
-        return np.flatnonzero(self.result[CONTROLS[self.control]].values <= self.alpha)
+        return _listed_rows(self.result, self.alpha, self.control)
 
     @property
     def is_cut_short(self) -> bool:
@@ -123,7 +159,7 @@ class Findings:
     @cached_property
     def edges(self) -> pd.DataFrame:
         """The strongest of the listed edges, which are all of them but in the largest results."""
-        return edge_table(self.result, self.rows[:MOST_TABLE_ROWS], self.alpha)
+        return _strongest_edges(self.result, self.alpha, self.control).head(MOST_TABLE_ROWS)
 
     @cached_property
     def genes(self) -> pd.DataFrame | None:
@@ -197,9 +233,11 @@ class Findings:
         """How many of the listed edges are of each kind."""
         return count_kinds(self.kind_numbers(self.rows))
 
-    @property
+    @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The tables that this result has, by the names of their files."""
+        """The tables of all contrasts together, by the names of their files."""
+        if self.whole is not self.result:
+            return replace(self, result=self.whole).tables
         tables = {
             "edges.csv": self.edges,
             "hubs.csv": self.genes,
@@ -226,7 +264,8 @@ class Findings:
 
     @property
     def draws(self) -> int:
-        return self.attrs["draws"]
+        """Fewer than were asked for, where a design has no more labellings."""
+        return self.result.sizes.get("draw", 0)
 
     @property
     def tested_pairs(self) -> int:
@@ -235,36 +274,9 @@ class Findings:
     @property
     def least_p_value(self) -> float:
         """That a family-wise test can give."""
-        return 1 / (1 + self.draws) if self.draws else 0
+        return self.attrs.get("contrast_count", 1) / (1 + self.draws) if self.draws else 0
 
     @property
     def too_few_draws(self) -> bool:
         """Whether the bootstrap's least p-value is above alpha, so that it can find nothing."""
         return self.alpha < self.least_p_value
-
-
-@dataclass(frozen=True)
-class Story:
-    """The findings of one comparison of two groups: on direct edges, on plain correlations, or on both."""
-
-    direct: Findings | None
-    coexpression: Findings | None
-
-    @property
-    def parts(self) -> list[Findings]:
-        """From the wide question to the narrow one."""
-        return [part for part in (self.coexpression, self.direct) if part is not None]
-
-    @property
-    def main(self) -> Findings:
-        """The part whose files lie at the top of the folder."""
-        return self.parts[-1]
-
-    @property
-    def p_global(self) -> float | None:
-        """For "nothing changed", by Bonferroni's rule where there are two parts."""
-        p_values = [part.p_global for part in self.parts if part.p_global is not None]
-        return min(1.0, len(p_values) * min(p_values)) if p_values else None
-
-    def at(self, alpha: float, control: str | None = None) -> "Story":
-        return Story(*(part and part.at(alpha, control) for part in (self.direct, self.coexpression)))

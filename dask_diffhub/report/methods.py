@@ -1,12 +1,15 @@
 """The methods for a paper, made from what the results record, with the settings, versions and citations."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from typing import Any
 
 from dask_diffhub.errors import counted, listed
-from dask_diffhub.report.findings import Findings, Story
-from dask_diffhub.report.wording import confidence, left_out
+from dask_diffhub.report.findings import Findings
+from dask_diffhub.report.story import Story
+from dask_diffhub.report.wording import compared, confidence, contrast_lines, left_out
 from dask_diffhub.settings import OPTIONS
 
 # The estimators bring their own. These are cited where the text names their authors.
@@ -29,23 +32,31 @@ _TRANSFORMS = {
 }
 _NULLS = {
     "multipliers": "draws of a Gaussian multiplier bootstrap (Chernozhukov et al., 2013)",
-    "relabellings": "random relabellings of the samples",
+    "relabellings": "relabellings of the {units}",
 }
 # These notes only let the user check how the files were read.
 _ECHO = re.compile(
-    r"(Read|Found) [\d,]+ samples? |Took .* about the samples, not as |The annotation .* now called"
+    r"(Read|Found) [\d,]+ samples? |"
+    r"Took all \d+ groups|Took .* about the samples, not as |The annotation .* now called"
 )
 # A note may go on to advise on options: in brackets, after a colon or a semicolon, or in a further sentence.
-_ADVICE = re.compile(r" \([^()]*--[^()]*\)|[:;.] [^:;.]*--\w[^.]*(?=\.)")
+_ADVICE = (re.compile(r" \([^()]*--[^()]*\)"), re.compile(r"[:;.] [^:;.]*--\w[^.]*(?=\.)"))
 
 
 def methods(story: Story) -> list[str]:
     """A paragraph on the data, and one on each analysis. `decisions` follows them."""
-    shared = list(_data(story.main.attrs))
-    paragraphs = [shared]
-    for part in story.parts:
-        own = [sentence for sentence in _data(part.attrs) if sentence not in shared]
-        paragraphs.append([*_estimates(part), *own, *_tests(part)])
+    attrs, shared = story.main.attrs, list(_data(story.main.attrs))
+    opening = (
+        f"We compared {compared(story)} on {counted(attrs['genes'], attrs['node_noun'])}, with dask-diffhub "
+        f"{attrs['versions']['dask-diffhub']}."
+    )
+    paragraphs = [[opening, *contrast_lines(story), *shared]]
+    for target in story.targets:
+        parts = story.like(target)
+        own = dict.fromkeys(sentence for part in parts for sentence in _data(part.attrs))
+        paragraphs.append(
+            [*_estimates(parts), *(each for each in own if each not in shared), *_tests(target)]
+        )
     return [" ".join(sentences) for sentences in paragraphs]
 
 
@@ -61,7 +72,12 @@ def decisions(story: Story, k: int | str) -> str:
         )
     if any(part.modules is not None or part.sets is not None for part in story.parts):
         sentences.append(f"The other family-wise tests were at the level {findings.alpha:g} too.")
-    if len(story.parts) > 1:
+    if len(story.contrasts) > 1:
+        sentences.append(
+            "Family-wise p-values were multiplied by the number of contrasts, and false discovery rates are "
+            "over the pairs of all contrasts."
+        )
+    if len(story.targets) > 1:
         sentences.append("Each test of each network had an error rate of its own.")
     return " ".join(sentences)
 
@@ -85,11 +101,6 @@ def _text(value: Any) -> str:
 
 
 def _data(attrs: Mapping[str, Any]) -> Iterator[str]:
-    yield (
-        f"We compared the networks of {counted(attrs['genes'], attrs['node_noun'])} between {attrs['x']} "
-        f"(X, n = {attrs['n_x']:,}) and {attrs['y']} (Y, n = {attrs['n_y']:,}) with dask-diffhub "
-        f"{attrs['versions']['dask-diffhub']}."
-    )
     if attrs["transform"]:
         yield f"Values were {_TRANSFORMS[attrs['transform']]}."
     if attrs["covariates"]:
@@ -100,24 +111,29 @@ def _data(attrs: Mapping[str, Any]) -> Iterator[str]:
         block = f"with the same {blocks}" if isinstance(blocks, str) else f"in runs of {blocks}"
         yield f"Samples {block} were treated as dependent."
     # Every step that decides something from the data leaves a note, so none can be missing here.
-    yield from (_ADVICE.sub("", note) for note in attrs["notes"] if not _ECHO.match(note))
-    yield from left_out(attrs["left_out"], attrs["node_noun"])
+    notes = [note for note in attrs["notes"] if not _ECHO.match(note)]
+    for note in [*notes, *left_out(attrs["left_out"], attrs["node_noun"])]:
+        yield reduce(lambda text, advice: advice.sub("", text), _ADVICE, note)
 
 
-def _estimates(findings: Findings) -> Iterator[str]:
-    attrs = findings.attrs
+def _estimates(parts: list[Findings]) -> Iterator[str]:
+    """`parts` are one target's contrasts."""
+    attrs, tested = parts[0].attrs, counted(sum(part.tested_pairs for part in parts), "pair")
+    which = " in all contrasts together" if len(parts) > 1 else ", Y minus X" * parts[0].is_difference
     yield (
         f"To compare the {attrs['network']} networks, we estimated the change Δ in the {attrs['quantity']} "
-        f"of {counted(findings.tested_pairs, 'pair')}, Y minus X, by {attrs['method_description']}."
+        f"of {tested}{which}, by {attrs['method_description']}."
     )
-    for reason, count in attrs["not_estimable"].items():
+    for reason, count in sum((Counter(part.attrs["not_estimable"]) for part in parts), Counter()).items():
         yield f"Another {counted(count, 'pair')} could not be estimated: {reason}."
 
 
 def _tests(findings: Findings) -> Iterator[str]:
     attrs, node = findings.attrs, findings.node_noun
     if findings.draws:
-        null = _NULLS[attrs["null_distribution"]]
+        null = _NULLS[attrs["null_distribution"]].format(
+            units="samples" if attrs["blocks"] is None else "blocks"
+        )
         yield f"Family-wise tests were calibrated by {findings.draws:,} {null}, with seed {attrs['seed']}."
         if "edge_weight" in findings.result and (findings.result["edge_weight"] != 1).any():
             yield "Pairs were weighted by their connection in the pooled samples, blind to the groups."

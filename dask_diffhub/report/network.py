@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from dask_diffhub.inference.edges import edge_table
+from dask_diffhub.inference.nodes import hubs
 from dask_diffhub.report.findings import Findings
 
 # More would stall a graph viewer, and make a file of over 10 MB.
@@ -34,7 +35,9 @@ def to_networkx(result: xr.Dataset, alpha: float = 0.05, control: str | None = N
     -------
     networkx.Graph
         Its edges carry the columns of `edges`. Its nodes are the genes with such an edge or with a degree
-        bound above 0. They carry the columns of `hubs`, and `hub`: whether the bound exceeds `k`.
+        bound above 0. They carry the columns of `hubs`, and `hub`: whether the bound exceeds `k`. With
+        several contrasts it is a MultiGraph with an edge for each `contrast` that lists the pair. A gene then
+        has its strongest contrast's columns, and `hub_in` names all in which it is a hub.
 
     Examples
     --------
@@ -45,15 +48,23 @@ def to_networkx(result: xr.Dataset, alpha: float = 0.05, control: str | None = N
     >>> list(dh.to_networkx(dh.infer(x, y)).edges(data="change"))
     [(0, 1, 'stronger')]
     """
-    return _graph(Findings.of(result, alpha, k, control))
+    return _graph(Findings.each_of(result, alpha, k, control))
 
 
-def graphml(findings: Findings) -> str:
-    graph = _graph(findings, MOST_GRAPHML_EDGES)
+def graphml(parts: list[Findings]) -> str:
+    """`parts` are one target's contrasts."""
+    graph = _graph(parts, MOST_GRAPHML_EDGES // len(parts))
+    for *_, values in [*graph.edges(data=True), *graph.nodes(data=True)]:
+        values.update({key: _for_xml(value) for key, value in values.items()})
     graph.graph = {key: _for_xml(value) for key, value in graph.graph.items()}
     graph = nx.relabel_nodes(graph, {node: _for_xml(str(node)) for node in graph})
     # Cytoscape labels a node by this attribute.
     nx.set_node_attributes(graph, {node: node for node in graph}, "name")
+    if graph.is_multigraph():
+        # GraphML takes an edge's key for its id, which must be the only one in the file.
+        edges = list(graph.edges(data=True))
+        graph.clear_edges()
+        graph.add_edges_from((a, b, f"e{number}", values) for number, (a, b, values) in enumerate(edges))
     writer = nx.GraphMLWriter(graph, named_key_ids=True)
     # NetworkX puts the graph's own attributes last, where Cytoscape takes them for the last edge's.
     element = writer.xml.find("graph")
@@ -61,15 +72,25 @@ def graphml(findings: Findings) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{writer}'
 
 
-def _graph(findings: Findings, most: int | None = None) -> nx.Graph:
-    attrs = findings.attrs
-    question = {"alpha": float(findings.alpha), "control": findings.control, "k": findings.k}
-    graph = nx.Graph(group_x=attrs["x"], group_y=attrs["y"], changed_edges=len(findings.rows), **question)
-    edges = edge_table(findings.result, findings.rows[:most], findings.alpha)
-    graph.add_edges_from((row.pop("node_a"), row.pop("node_b"), row) for row in _records(edges))
-    if (genes := findings.genes) is not None:
-        genes = genes[genes["node"].isin(list(graph)) | (genes["degree_bound"] > 0)]
-        rows = _records(genes.assign(hub=genes["degree_bound"] > findings.k))
+def _graph(parts: list[Findings], most: int | None = None) -> nx.Graph:
+    first, several = parts[0], len(parts) > 1
+    about = {"alpha": float(first.alpha), "control": first.control, "k": first.k}
+    about["changed_edges"] = sum(len(part.rows) for part in parts)
+    graph = (
+        nx.MultiGraph(**about)
+        if several
+        else nx.Graph(group_x=first.sides[0], group_y=first.sides[1], **about)
+    )
+    for part in parts:
+        edges = edge_table(part.result, part.rows[:most], part.alpha)
+        rows = _records(edges.assign(contrast=part.contrast) if several else edges)
+        graph.add_edges_from((row.pop("node_a"), row.pop("node_b"), row) for row in rows)
+    if first.draws:
+        genes = hubs(first.whole, first.alpha).assign(hub=lambda own: own["degree_bound"] > first.k)
+        if several:
+            hub_in = genes[genes["hub"]].groupby("node")["contrast"].agg("; ".join)
+            genes = genes.drop_duplicates("node").assign(hub_in=lambda own: own["node"].map(hub_in))
+        rows = _records(genes[genes["node"].isin(list(graph)) | (genes["degree_bound"] > 0)])
         graph.add_nodes_from((row.pop("node"), row) for row in rows)
     return graph
 

@@ -5,11 +5,12 @@ from typing import Any
 
 from dask_diffhub.inference.graph import graph_bounds
 from dask_diffhub.report import methods, verdict, wording
-from dask_diffhub.report.findings import Findings, Story
+from dask_diffhub.report.findings import Findings
 from dask_diffhub.report.html import render
 from dask_diffhub.report.packing import packed
 from dask_diffhub.report.page_data import page_data, prefix
 from dask_diffhub.report.questions import Questions
+from dask_diffhub.report.story import Story
 
 _MOST_REASONS = 100
 
@@ -24,6 +25,7 @@ def page(story: Story, stratum: str = "") -> str:
         story=story,
         stratum=stratum,
         attrs=main.attrs,
+        title=wording.heading(story),
         questions=questions,
         parts=[
             {

@@ -10,14 +10,16 @@ import pandas as pd
 from dask_diffhub.inference.edges import CONTROLS, edge_table
 from dask_diffhub.inference.nodes import hubs
 from dask_diffhub.report import candidates, methods, wording
-from dask_diffhub.report.findings import KINDS, Findings, Story, count_kinds, kinds
+from dask_diffhub.report.findings import KINDS, Findings, count_kinds, kinds
 from dask_diffhub.report.packing import series
 from dask_diffhub.report.questions import Questions
 from dask_diffhub.report.residuals import partial_residuals
-from dask_diffhub.report.samples import Group, evenly, groups_of
-from dask_diffhub.report.verdict import far_from_one, same_pairs
+from dask_diffhub.report.samples import Group, evenly, expression, groups_of, in_every_group
+from dask_diffhub.report.story import Story, same_pairs
+from dask_diffhub.report.verdict import far_from_one
 
 # The page holds this many of the strongest edges of each list, and this many leads of all genes together.
+# Several contrasts share these limits, and the next two.
 MOST_LISTED, _MOST_LEADS = 5000, 40_000
 # The samples' values in all scatter plots of a part, and the samples of one group in one plot.
 _MOST_VALUES, _MOST_POINTS = 500_000, 1000
@@ -28,7 +30,8 @@ _MOST_MODULE_PICTURES = 100
 
 def prefix(story: Story, findings: Findings) -> str:
     """The ids of a part's elements begin with this."""
-    return "" if findings is story.main else "co-"
+    number = list(story.contrasts).index(findings.contrast)
+    return f"c{number}-" * bool(number) + "co-" * bool(story.direct_beside(findings))
 
 
 def page_data(story: Story, questions: Questions) -> dict[str, Any]:
@@ -40,9 +43,13 @@ def page_data(story: Story, questions: Questions) -> dict[str, Any]:
         text = methods.decisions(story.at(alpha, control), "{k}")
         return {"decisions": text, "references": methods.references(story, [*paragraphs, text])}
 
-    left_out = (entry for part in story.parts for entry in part.attrs["left_out"] if entry["kind"] == "gene")
+    groups = {target.title: groups_of(story, target) for target in story.targets}
+    left_out = (
+        entry for part in story.targets for entry in part.attrs["left_out"] if entry["kind"] == "gene"
+    )
     return {
         "names": [str(name) for name in names],
+        "contrasts": list(story.contrasts),
         "noun": main.node_noun,
         "asked": {"level": questions.alphas.index(main.alpha), "control": main.control, "k": main.k},
         "confidences": [wording.confidence(alpha) for alpha in questions.alphas],
@@ -62,17 +69,18 @@ def page_data(story: Story, questions: Questions) -> dict[str, Any]:
             "mostPartners": candidates.MOST_PARTNERS,
             "leadsOfGene": candidates.LEADS_OF_A_GENE,
         },
-        "parts": [_Part(story, findings, questions, names).data() for findings in story.parts],
+        "parts": [
+            _Part(story, findings, questions, names, groups[findings.title]).data()
+            for findings in story.parts
+        ],
     }
 
 
 def _expression(story: Story, names: pd.Index) -> dict[str, Any]:
     """Each gene's level in each group."""
-    main = story.main
-    levels = candidates.expression(story.parts)
-    position = main.nodes.get_indexer(names)
+    (levels, meaning), position = expression(story), story.main.nodes.get_indexer(names)
     return {
-        "meaning": candidates.expression_meaning(main),
+        "meaning": meaning,
         "groups": list(levels),
         "values": [np.where(position >= 0, own[:, position], np.nan) for own in levels.values()],
     }
@@ -86,12 +94,15 @@ class _Part:
     findings: Findings
     questions: Questions
     names: pd.Index
+    groups: list[Group]
 
     def data(self) -> dict[str, Any]:
         findings, attrs = self.findings, self.findings.attrs
         heat, points = candidates.heat_map(findings), candidates.quantiles(findings)
         return {
             "prefix": prefix(self.story, findings),
+            "contrast": findings.contrast,
+            "comparison": findings.comparison,
             "plain": findings.is_coexpression,
             "edgeNoun": findings.edge_noun,
             "sides": findings.sides,
@@ -117,9 +128,8 @@ class _Part:
         """Of each of the result's genes among the page's."""
         return self.names.get_indexer(self.findings.nodes)
 
-    @cached_property
-    def groups(self) -> list[Group]:
-        return groups_of([self.findings])
+    def share_of(self, limit: int) -> int:
+        return max(1, limit // len(self.story.contrasts))
 
     @cached_property
     def asked(self) -> dict[str, list[Findings]]:
@@ -128,9 +138,10 @@ class _Part:
     @cached_property
     def held(self) -> np.ndarray:
         """The rows of the candidates that go into the page."""
-        each = min(candidates.LEADS_OF_A_GENE, max(1, _MOST_LEADS // len(self.findings.nodes)))
-        lists = [own.rows[:MOST_LISTED] for by_level in self.asked.values() for own in by_level]
-        strongest = np.arange(min(MOST_LISTED, len(self.findings.ends[0])))
+        each = min(candidates.LEADS_OF_A_GENE, max(1, self.share_of(_MOST_LEADS) // len(self.findings.nodes)))
+        most = self.share_of(MOST_LISTED)
+        lists = [own.rows[:most] for by_level in self.asked.values() for own in by_level]
+        strongest = np.arange(min(most, len(self.findings.ends[0])))
         return np.unique(np.concatenate([strongest, *lists, candidates.nearest_leads(self.findings, each)]))
 
     def _first_levels(self, findings: Findings, rows: np.ndarray) -> dict[str, list[int]]:
@@ -163,22 +174,29 @@ class _Part:
         }
 
     def _edges(self) -> dict[str, Any]:
-        findings, rows, direct = self.findings, self.held, self.story.direct
+        findings, rows, direct = self.findings, self.held, self.story.direct_beside(self.findings)
         table = edge_table(findings.result, rows, findings.alpha)
-        in_groups = candidates.in_each_group(findings)
-        numbers = ["delta", "se", "p_value", "p_fwer", "q_value", *in_groups.values()]
+        numbers = ["delta", "se", "p_value", "p_fwer", "q_value"]
+        # The columns have the names that edges.csv gives them, where it has them.
+        stem, in_groups = (
+            findings.attrs["group_column"],
+            in_every_group(self.story, findings, rows, self.groups),
+        )
+        sides = dict(zip(findings.sides, "xy", strict=True)) if findings.is_difference else {}
+        columns = {name: f"{stem}_{sides.get(name, f'in_{name}')}" for name in in_groups}
         # An interval reaches equally many standard errors for every pair.
         firsts = (edge_table(findings.result, rows[:1], alpha) for alpha in self.questions.alphas)
         edges = {
             "columns": {name: table[name].to_numpy(float) for name in numbers}
             | {end: self.position[own[rows]] for end, own in zip("ab", findings.ends, strict=True)}
+            | {columns[name]: values for name, values in in_groups.items()}
             | {"change": kinds(table)},
             "kinds": [kind for kind in KINDS if kind in set(kinds(table))],
-            "inGroups": list(in_groups.items()),
+            "inGroups": list(columns.items()),
             "reaches": [float(((own["upper"] - own["delta"]) / own["se"]).sum()) for own in firsts],
             "from": self._first_levels(findings, rows),
         }
-        if direct is not None and direct is not findings:
+        if direct is not None:
             edges["directFrom"] = self._first_levels(direct, same_pairs(direct, findings, rows))
         return edges
 
@@ -225,7 +243,9 @@ class _Part:
         if (table := self.findings.modules) is None:
             return None
         members = [self.findings.nodes.get_indexer(names) for names in table["genes"]]
-        leading = [genes[: candidates.MOST_MODULE_GENES] for genes in members[:_MOST_MODULE_PICTURES]]
+        leading = [
+            genes[: candidates.MOST_MODULE_GENES] for genes in members[: self.share_of(_MOST_MODULE_PICTURES)]
+        ]
         # Each group's correlations below the diagonal, in hundredths.
         matrices = [
             [np.rint(100 * own.correlations(genes)[np.tril_indices(len(genes), -1)]) for own in self.groups]
@@ -236,15 +256,19 @@ class _Part:
                 table.assign(genes=[self.position[genes] for genes in members]).drop(columns="leading_genes")
             ),
             "pictures": [
-                {"genes": self.position[genes], "r": np.nan_to_num(own).astype(int)}
-                for genes, own in zip(leading, matrices, strict=True)
+                {
+                    "genes": self.position[genes],
+                    "r": np.nan_to_num(own).astype(int),
+                    "means": [group.mean_correlation(everyone) for group in self.groups],
+                }
+                for genes, own, everyone in zip(leading, matrices, members, strict=False)
             ],
         }
 
     def _samples(self) -> dict[str, Any]:
         """For plain correlations the values of each gene, and otherwise the residuals of each edge."""
         kept = [evenly(own.selection.shape[1], _MOST_POINTS) for own in self.groups]
-        most = _MOST_VALUES // sum(map(len, kept))
+        most = self.share_of(_MOST_VALUES) // sum(map(len, kept))
 
         def joined(groups: list[np.ndarray]) -> dict[str, Any]:
             return series(np.concatenate([own[some] for own, some in zip(groups, kept, strict=True)]))
@@ -256,7 +280,7 @@ class _Part:
             return samples | {"genes": values}
         wanted = np.isin(self.held, np.union1d(self.findings.rows, self.asked["fdr"][-1].rows))
         wanted[:_ALWAYS_PICTURED] = True
-        pictured = np.flatnonzero(wanted)[: min(_MOST_REGRESSIONS, most // 2)]
+        pictured = np.flatnonzero(wanted)[: min(self.share_of(_MOST_REGRESSIONS), most // 2)]
         found = partial_residuals(self.groups, pairs[pictured])
         residuals = {
             index: {

@@ -3,19 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from dask_diffhub.errors import counted, listed
 from dask_diffhub.inference.strata import across_strata, level_in_each
 from dask_diffhub.report import advice, wording
-from dask_diffhub.report.findings import Findings, Story
+from dask_diffhub.report.findings import Findings
 from dask_diffhub.report.html import render
+from dask_diffhub.report.story import Story
 from dask_diffhub.report.verdict import NO_HUB_TEST, Passage, as_text
 
 _MOST_LINES = 20
 _MOST_HUBS_IN_A_CELL = 100
+
+
+class _Row(NamedTuple):
+    """One target in one contrast of one stratum."""
+
+    about: dict[str, Any]
+    found: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,32 +46,23 @@ class Strata:
         return {name: story.at(level) for name, story in self.alone.items()}
 
     def summary(self) -> pd.DataFrame:
-        """A row for each stratum. With both targets, the correlations' columns have a prefix."""
+        """A row for each stratum and contrast. With both targets, the correlations' columns have a prefix."""
         rows = []
-        for name, story in self.alone.items():
-            *wide, main = (self._row(name, part) for part in range(len(story.parts)))
-            extra = {f"coexpression_{key}": value for row in wide for key, value in row.items()}
-            sizes = {size: story.main.attrs[size] for size in ("n_x", "n_y", "genes")}
-            rows.append(
-                {
-                    "stratum": name,
-                    "folder": self.folders[name],
-                    **sizes,
-                    **main,
-                    "not_analysed": None,
-                    **extra,
-                }
-            )
+        for *wide, main in zip(*map(self._rows, self.first.targets), strict=True):
+            extra = {f"coexpression_{key}": value for row in wide for key, value in row.found.items()}
+            rows.append({**main.about, **main.found, "not_analysed": None, **extra})
         unanalysed = [{"stratum": name, "not_analysed": reason} for name, reason in self.skipped.items()]
         return pd.DataFrame([*rows, *unanalysed], dtype=object)
 
     def page(self) -> str:
-        parts = [
-            (findings, {name: self._row(name, part) for name in self.alone})
-            for part, findings in enumerate(self.first.parts)
-        ]
-        attrs = self.first.main.attrs
-        return render("strata.html", strata=self, parts=parts, attrs=attrs, conclusions=self._conclusions())
+        return render(
+            "strata.html",
+            strata=self,
+            parts=[(target, list(self._rows(target))) for target in self.first.targets],
+            attrs=self.first.main.attrs,
+            title=wording.heading(self.first),
+            conclusions=self._conclusions(),
+        )
 
     def verdict(self) -> str:
         skipped = [f"Not analysed: {name}. {reason}" for name, reason in self.skipped.items()]
@@ -75,8 +74,14 @@ class Strata:
     def _setting(self) -> Iterator[str]:
         """What all strata share. The rest is in their own reports."""
         first, *others = (story.main.attrs for story in self.alone.values())
+        is_plain = len(self.first.contrasts) == 1 and self.first.main.is_difference
+        groups = (
+            f"{first['y']} (Y) with {first['x']} (X)"
+            if is_plain
+            else listed(self.first.contrasts, _MOST_LINES)
+        )
         yield (
-            f"Compared {first['y']} (Y) with {first['x']} (X) for {counted(len(self.alone), 'value')} of "
+            f"Compared {groups} for {counted(len(self.alone), 'value')} of "
             f"{self.column}{wording.adjustments(first)}."
         )
         yield from (note for note in first["notes"] if all(note in attrs["notes"] for attrs in others))
@@ -86,14 +91,13 @@ class Strata:
         )
 
     def _conclusions(self) -> list[Passage]:
-        parts, strict = self.first.parts, next(iter(self.adjusted.values())).main
+        parts, strict = self.first.targets, next(iter(self.adjusted.values())).main
         passages = [
-            Passage(list(self._across(part)), findings.heading if len(parts) > 1 else "")
-            for part, findings in enumerate(parts)
+            Passage(list(self._across(target)), target.heading if len(parts) > 1 else "") for target in parts
         ]
         alpha, closing = wording.percent(parts[0].alpha), []
         if len(parts) > 1:
-            if any(len(story.parts[0].rows) for story in self.adjusted.values()):
+            if any(len(own.rows) for story in self.adjusted.values() for own in story.like(parts[0])):
                 closing.append("A change that is not shown to be direct need not be indirect.")
             closing.append(f"Each of these tests has its own {alpha}. No one rate covers them together.")
         if len(self.alone) > 1:
@@ -105,8 +109,13 @@ class Strata:
         closing += advice.too_few_draws(strict)
         return [*passages, Passage(closing)] if closing else passages
 
-    def _across(self, part: int) -> Iterator[str]:
-        first, each = self.first.parts[part], {name: own.parts[part] for name, own in self.adjusted.items()}
+    def _across(self, first: Findings) -> Iterator[str]:
+        several = len(self.first.contrasts) > 1
+        each = {
+            name + f" ({part.contrast})" * several: part
+            for name, story in self.adjusted.items()
+            for part in story.like(first)
+        }
         if first.modules is not None:
             counts = {name: len(own.changed_modules) for name, own in each.items()}
             rate = wording.error_rate("fwer", first.alpha)
@@ -122,15 +131,22 @@ class Strata:
         yield f"Hubs ({meaning}): {hubs or 'none was found'}." if first.draws else NO_HUB_TEST
 
     def _line(self, name: str) -> str:
-        attrs = self.alone[name].main.attrs
+        attrs, sizes = self.alone[name].main.attrs, self.alone[name].group_sizes
         return (
-            f"{name} ({attrs['n_y']:,} {attrs['y']}, {attrs['n_x']:,} {attrs['x']}, "
+            f"{name} ({', '.join(f'{size:,} {group}' for group, size in sizes.items())}, "
             f"{counted(attrs['genes'], attrs['node_noun'])}): {_tally(self.adjusted[name])}. "
             f"Alone: {_tally(self.alone[name])}."
         )
 
-    def _row(self, name: str, part: int) -> dict[str, Any]:
-        alone, adjusted = self.alone[name].parts[part], self.adjusted[name].parts[part]
+    def _rows(self, target: Findings) -> Iterator[_Row]:
+        for name, story in self.alone.items():
+            for alone, adjusted in zip(story.like(target), self.adjusted[name].like(target), strict=True):
+                contrast = {"contrast": alone.contrast} if len(story.contrasts) > 1 else {}
+                sizes = {size: alone.attrs[size] for size in ("n_x", "n_y", "genes")}
+                about = {"stratum": name, **contrast, "folder": self.folders[name], **sizes}
+                yield _Row(about, self._found(alone, adjusted))
+
+    def _found(self, alone: Findings, adjusted: Findings) -> dict[str, Any]:
         p_value = alone.p_global
         row = {
             "edges": len(alone.rows),
@@ -146,13 +162,15 @@ class Strata:
 
 
 def _tally(story: Story) -> str:
+    """Summed over the contrasts."""
     counts = []
-    for part in story.parts:
-        if part.modules is not None:
-            counts.append(counted(len(part.changed_modules), "module"))
-        direct = "direct " if len(story.parts) > 1 and not part.is_coexpression else ""
-        hubs = f" ({counted(len(part.hubs), 'hub')})" if len(part.hubs) else ""
-        counts.append(counted(len(part.rows), direct + part.edge_noun) + hubs)
+    for target in story.targets:
+        parts = story.like(target)
+        if target.modules is not None:
+            counts.append(counted(sum(len(part.changed_modules) for part in parts), "module"))
+        direct = "direct " if len(story.targets) > 1 and not target.is_coexpression else ""
+        edges, hubs = sum(len(part.rows) for part in parts), sum(len(part.hubs) for part in parts)
+        counts.append(counted(edges, direct + target.edge_noun) + f" ({counted(hubs, 'hub')})" * bool(hubs))
     return ", ".join(counts)
 
 

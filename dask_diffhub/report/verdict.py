@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from dask_diffhub.errors import counted, listed
 from dask_diffhub.report import advice
-from dask_diffhub.report.findings import MOST_TABLE_ROWS, Findings, Story
+from dask_diffhub.report.findings import MOST_TABLE_ROWS, Findings
+from dask_diffhub.report.story import Story, listed_in
 from dask_diffhub.report.wording import (
     confidence,
     edge_count,
@@ -42,44 +42,93 @@ def as_text(passages: list[Passage]) -> str:
 
 def conclusions(story: Story) -> list[Passage]:
     """Whether anything changed, then which modules, genes and pairs, then which changes are direct."""
-    opening = [*advice.little_tested(story.main), *_overall(story)]
-    closing = list(advice.too_few_draws(story.main))
-    if story.main.tested_pairs and not any(part.names_anything for part in story.parts):
+    main, several = story.main, len(story.contrasts) > 1
+    opening = [*advice.little_tested(main), *_overall(story)]
+    closing = list(advice.too_few_draws(main))
+    if main.tested_pairs and not story.names_anything:
         closing += advice.next_steps(story)
-    if story.coexpression is None or story.direct is None:
-        lines = _coexpression(story.main) if story.main.is_coexpression else _direct(story.main)
-        return [Passage([*opening, *lines, *closing])]
-    direct = [*_direct(story.direct), *_which_are_direct(story.coexpression, story.direct)]
-    rates = f"Each of these tests has its own {percent(story.main.alpha)}. No one rate covers them together."
+    if several:
+        bodies = [list(_by_contrast(story.like(target))) for target in story.targets]
+    else:
+        bodies = [_coexpression(part) if part.is_coexpression else _direct(part) for part in story.targets]
+    if len(bodies) == 1:
+        return [Passage([*opening, *bodies[0], *closing])]
+    bodies[-1] += _which_are_direct(story)
+    over = ", over all contrasts" if several else ""
+    rates = f"Each of these tests has its own {percent(main.alpha)}{over}. No one rate covers them together."
     passages = [
         Passage(opening),
-        Passage(_coexpression(story.coexpression), story.coexpression.heading),
-        Passage(direct, story.direct.heading),
+        *(Passage(body, target.heading) for body, target in zip(bodies, story.targets, strict=True)),
         Passage([rates, *closing]),
     ]
     return [passage for passage in passages if passage.lines]
 
 
 def _overall(story: Story) -> Iterator[str]:
-    if story.p_global is None or not story.main.tested_pairs:
+    p_value, each, alpha = story.p_global, story.p_of_targets, story.main.alpha
+    if p_value is None or not story.main.tested_pairs:
         return
-    evidence = f"p = {story.p_global:.2g}"
-    if len(story.parts) > 1:
-        each = (f"{part.p_global:.2g} for {part.title.lower()}" for part in story.parts)
-        evidence += f", from {' and '.join(each)}"
-    names_anything = any(part.names_anything for part in story.parts)
-    if story.p_global > story.main.alpha and names_anything:
+    evidence = f"p = {p_value:.2g}"
+    if len(each) > 1:
+        evidence += f", from {' and '.join(f'{own:.2g} for {title.lower()}' for title, own in each.items())}"
+    if p_value <= alpha:
+        vaguely = "" if story.names_anything else ", by changes too small to name one by one"
+        yield f"The networks differ ({evidence}){vaguely}."
+    elif min(each.values()) <= alpha:
+        is_least = min(each.values()) <= story.main.least_p_value * (1 + 1e-9)
+        yield (
+            f"The networks differ by one test alone, but not after correcting for two ({evidence})."
+            + " No smaller p-value was possible." * is_least
+        )
+    elif story.names_anything:
         yield (
             f"The test of the whole networks shows no difference ({evidence}), but a narrower test below "
             "does. That is weak evidence, since each test is another chance of a false finding."
         )
-    elif story.p_global > story.main.alpha:
+    else:
         yield f"No overall difference was found ({evidence})."
         yield "That does not show that the networks are the same."
-    elif names_anything:
-        yield f"The networks differ ({evidence})."
-    else:
-        yield f"The networks differ ({evidence}), by changes too small to name one by one."
+
+
+def _by_contrast(parts: list[Findings]) -> Iterator[str]:
+    """One target in several contrasts: a line for each that found something, and then the hubs."""
+    first, found = parts[0], [part for part in parts if part.names_anything]
+    if not found:
+        yield f"Nothing was found in any contrast: {advice.reach(min(parts, key=advice.typical_error))}."
+        return
+    rates = error_rate("fwer", first.alpha)
+    if first.control != "fwer":
+        of_edges = f"for {first.edge_noun}s, {error_rate(first.control, first.alpha)}"
+        rates = f"{of_edges}; for the rest, {rates}" if first.draws else of_edges
+    yield f"Changes were found in {len(found)} of {len(parts)} contrasts ({rates}):"
+    yield from (f"- {part.contrast}: {'; '.join(_briefly(part))}." for part in found)
+    if not first.draws:
+        yield NO_HUB_TEST
+        return
+    bounds = pd.concat({part.contrast: part.hubs.set_index("node")["degree_bound"] for part in parts})
+    hubs = (
+        f"{gene} ({', '.join(f'at least {bound:,} in {contrast}' for (contrast, _), bound in own.items())})"
+        for gene, own in bounds.sort_values(ascending=False, kind="stable").groupby(level=1, sort=False)
+    )
+    meaning = f"more than {counted(first.k, f'changed {first.edge_noun}')}"
+    yield f"Hubs ({meaning}): {listed(hubs) or 'none was found'}."
+    for part in parts:
+        yield from _variances(part)
+
+
+def _briefly(findings: Findings) -> Iterator[str]:
+    noun = findings.node_noun
+    for table, column, word in (
+        (findings.changed_modules, "module", "module"),
+        (findings.changed_sets, "gene_set", f"{noun} set"),
+        (findings.changed_genes, "node", noun),
+    ):
+        if len(table):
+            yield f"{counted(len(table), word)} ({listed(table[column], 3)})"
+    if count := len(findings.rows):
+        changes = listed(f"{number:,} {kind}" for kind, number in findings.changes.items())
+        edges, top = counted(count, findings.edge_noun), findings.edges.iloc[0]
+        yield f"{'at least ' * findings.is_cut_short}{edges} ({changes}), led by {top.node_a} – {top.node_b}"
 
 
 def _coexpression(findings: Findings) -> list[str]:
@@ -133,30 +182,16 @@ def _edges(findings: Findings) -> Iterator[str]:
         yield "No pair could be estimated, so nothing was tested."
 
 
-def _which_are_direct(coexpression: Findings, direct: Findings) -> Iterator[str]:
-    if not (count := len(coexpression.rows)):
+def _which_are_direct(story: Story) -> Iterator[str]:
+    both_targets = [own.parts for own in story.contrasts.values()]
+    if not (count := sum(len(wide.rows) for wide, _ in both_targets)):
         return
-    both = int(listed_in(direct, coexpression, coexpression.rows).sum())
+    both = sum(int(listed_in(direct, wide, wide.rows).sum()) for wide, direct in both_targets)
     shown = f"{both:,} of the {counted(count, 'changed correlation')} {'is' if both == 1 else 'are'}"
     line = f"{shown if both else 'No changed correlation is'} shown to be direct."
     if both < count:
         line += " Not shown to be direct does not mean indirect: a direct change takes more samples to show."
     yield line
-
-
-def same_pairs(other: Findings, findings: Findings, rows: np.ndarray) -> np.ndarray:
-    """For these of the candidates of `findings`, the same pairs' rows among those of `other`, or −1."""
-    # The two analyses may have left out different genes.
-    position, size = findings.nodes.get_indexer(other.nodes), len(findings.nodes)
-    a, b = (position[end] for end in other.ends)
-    shared = np.flatnonzero((a >= 0) & (b >= 0))
-    own_a, own_b = (end[rows].astype(np.int64) for end in findings.ends)
-    return np.append(shared, -1)[pd.Index((a * size + b)[shared]).get_indexer(own_a * size + own_b)]
-
-
-def listed_in(other: Findings, findings: Findings, rows: np.ndarray) -> np.ndarray:
-    """For these of the candidates of `findings`, whether `other` lists the same pair."""
-    return np.isin(same_pairs(other, findings, rows), other.rows)
 
 
 def _hubs(findings: Findings) -> Iterator[str]:

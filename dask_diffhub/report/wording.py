@@ -2,20 +2,21 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
 from dask_diffhub.errors import counted, listed
-from dask_diffhub.report.findings import Findings, Story
+from dask_diffhub.report.findings import Findings
+from dask_diffhub.report.story import Story
 
 _ERROR_RATES = {
     "fwer": "the chance of any false one is at most {}",
     "fdr": "the expected share of false ones is at most {}",
     "none": "uncorrected, so {} of the unchanged pairs pass too",
 }
-_MOST_REASONS = 4
+_MOST_REASONS, _MOST_NAMED = 4, 20
 
 
 def printable(text: str) -> str:
@@ -50,14 +51,56 @@ def setting(story: Story) -> list[str]:
     attrs = story.main.attrs
     pair = "pair" if attrs["pairs"] == math.comb(attrs["genes"], 2) else "chosen pair"
     first = (
-        f"Compared {attrs['y']} (Y, {counted(attrs['n_y'], 'sample')}) with {attrs['x']} "
-        f"(X, {counted(attrs['n_x'], 'sample')}) on {counted(attrs['genes'], attrs['node_noun'])}, "
+        f"Compared {compared(story)} on {counted(attrs['genes'], attrs['node_noun'])}, "
         f"{counted(attrs['pairs'], pair)}{adjustments(attrs)}."
     )
-    remarks = {part.title: _remarks(part.attrs) for part in story.parts}
-    shared = [line for line in remarks[story.main.title] if all(line in own for own in remarks.values())]
+    titles = (f"{part.title}{f' in {part.contrast}' * (len(story.contrasts) > 1)}" for part in story.parts)
+    remarks = dict(zip(titles, (_remarks(part.attrs) for part in story.parts), strict=True))
+    shared = [line for line in _remarks(attrs) if all(line in own for own in remarks.values())]
     apart = [f"{title}: {line}" for title, own in remarks.items() for line in own if line not in shared]
-    return [first, *shared, *apart]
+    return [first, *contrast_lines(story), *shared, *apart]
+
+
+def compared(story: Story) -> str:
+    """The groups with their sizes."""
+    attrs, sizes = story.main.attrs, story.group_sizes
+    if len(story.contrasts) == 1 and story.main.is_difference:
+        return " with ".join(
+            f"{attrs[side]} ({side.upper()}, {counted(attrs[f'n_{side}'], 'sample')})" for side in "yx"
+        )
+    each = listed((f"{size:,} of {name}" for name, size in sizes.items()), _MOST_NAMED)
+    return f"{counted(sum(sizes.values()), 'sample')} in {len(sizes)} groups ({each})"
+
+
+def contrast_lines(story: Story) -> Iterator[str]:
+    """What Δ is, where it is more than one group minus another."""
+    parts = story.like(story.main)
+    if len(parts) > 1:
+        names = "; ".join(story.contrasts)
+        yield f"The contrasts are {names}. Each error rate holds over all of them."
+    for part in parts:
+        if not part.is_difference and not part.attrs.get("along"):
+            weights = ", ".join(f"{weight:+.3g} for {name}" for name, weight in part.weights.items())
+            yield (
+                f"In the contrast {part.contrast}, Δ is the sum over the groups with the weights {weights}. "
+                "X and Y are the sides with negative and with positive weights."
+            )
+
+
+def heading(story: Story) -> list[str]:
+    """A page's title, in pieces that are by turns the user's names and the words between them."""
+    attrs = story.main.attrs
+    if attrs.get("along"):
+        return ["", "Changes along", attrs["along"]]
+    if len(story.contrasts) > 1:
+        return ["", f"{len(story.contrasts)} contrasts among", listed(story.group_sizes, 6)]
+    if story.main.contrast == "trend":
+        return ["", "The trend from", next(iter(story.group_sizes)), "to", [*story.group_sizes][-1]]
+    return (
+        [attrs["y"], "against", attrs["x"]]
+        if story.main.is_difference
+        else ["", "The contrast", story.main.contrast]
+    )
 
 
 def _remarks(attrs: Mapping[str, Any]) -> list[str]:

@@ -1,8 +1,10 @@
 """Headless Chromium, driven as a reader would."""
 
+import io
 import os
 import shutil
 
+import pandas as pd
 import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains
@@ -15,6 +17,7 @@ _FLAGS = (
 )
 # In pixels. That of paper is the width of the text on an A4 page.
 WIDTHS = {"desktop": 1300, "phone": 390, "paper": 680}
+DOWNLOAD = ".filters button"
 
 
 def start():
@@ -97,3 +100,14 @@ class Reader:
         content = path.read_bytes()
         path.unlink()
         return content
+
+
+def downloaded(reader, table):
+    content = reader.saved(f"#{table} {DOWNLOAD}", "modules.csv" if "modules" in table else f"{table}.csv")
+    return pd.read_csv(io.BytesIO(content))
+
+
+def assert_same_table(saved, expected, least_columns):
+    columns = saved.columns.intersection(expected.columns)
+    assert len(columns) >= least_columns
+    pd.testing.assert_frame_equal(saved[columns], expected[columns], check_dtype=False, rtol=2e-4, atol=2e-4)

@@ -105,7 +105,8 @@ def genome_wide(genes=20_000, candidates=100_000, changed=9000, samples=100):
     return (
         small.isel(edge=rows)
         .assign(edge_a=("edge", a), edge_b=("edge", b), **on_nodes)
-        .assign(sample_in_y=("sample", np.arange(samples) % 2 == 1))
+        .assign(sample_level=("sample", np.arange(samples) % 2))
+        .assign(node_quantiles=(("level", "quantile", "node"), np.sort(rng.random((2, 5, genes)), 1)))
         .assign(expression=(("sample", "node"), rng.random((samples, genes), np.float32)))
         .assign_coords(node=names, node_a=names, node_b=names)
         .assign_attrs(genes=genes, pairs=genes * (genes - 1) // 2, candidate_level=0.005, left_out=left_out)

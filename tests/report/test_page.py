@@ -11,19 +11,7 @@ from selenium.webdriver import Keys
 
 import dask_diffhub as dh
 from tests.report import results
-
-DOWNLOAD = ".filters button"
-
-
-def downloaded(reader, table):
-    content = reader.saved(f"#{table} {DOWNLOAD}", "modules.csv" if "modules" in table else f"{table}.csv")
-    return pd.read_csv(io.BytesIO(content))
-
-
-def assert_same_table(saved, expected, least_columns):
-    columns = saved.columns.intersection(expected.columns)
-    assert len(columns) >= least_columns
-    pd.testing.assert_frame_equal(saved[columns], expected[columns], check_dtype=False, rtol=2e-4, atol=2e-4)
+from tests.report.browser import DOWNLOAD, assert_same_table, downloaded
 
 
 @pytest.mark.parametrize(("alpha", "control", "k"), [(0.05, "fwer", 4), (0.1, "fdr", 1), (0.01, "none", 8)])
@@ -89,7 +77,7 @@ def test_tables_are_filtered_and_sorted_and_the_methods_copied(show):
     )
     reader.click("#copy")
     copied = reader.run("return navigator.clipboard.readText()")
-    assert copied.startswith("We compared the networks of 40 genes")
+    assert copied.startswith("We compared treated (Y, 300 samples)")
     assert "Romano JP" in copied
 
 

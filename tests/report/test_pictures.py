@@ -12,9 +12,9 @@ from matplotlib import pyplot
 from scipy.spatial.distance import pdist
 
 import dask_diffhub as dh
+from dask_diffhub.comparison.answer import answer_of
 from dask_diffhub.report import candidates
 from dask_diffhub.report.figures.layout import layout
-from dask_diffhub.report.findings import Findings
 from dask_diffhub.report.network import graphml
 from dask_diffhub.report.residuals import partial_residuals
 from dask_diffhub.report.samples import groups_of
@@ -31,7 +31,7 @@ def without_windows():
 
 
 def findings(result):
-    return Findings.of(result, 0.05, 4, None)
+    return answer_of(result).main
 
 
 def test_heat_map_and_quantiles_agree_with_the_matrices():
@@ -59,7 +59,9 @@ def test_residuals_take_out_a_common_cause():
     x, y = results.star()
     result = results.infer(x, y, draws=0)
     assert np.corrcoef(y[:, 1], y[:, 2])[0, 1] > 0.2
-    through_hub, direct = partial_residuals(groups_of([findings(result)]), np.array([[1, 2], [0, 1]]))
+    through_hub, direct = partial_residuals(
+        groups_of(story := answer_of(result), story.main), np.array([[1, 2], [0, 1]])
+    )
     assert through_hub.controls[0] == 0
     assert np.abs([np.corrcoef(own)[0, 1] for own in through_hub.groups]).max() < 0.15
     np.testing.assert_allclose([np.corrcoef(own)[0, 1] for own in direct.groups], [0, 0.35], atol=0.15)
@@ -152,19 +154,19 @@ def test_graph_holds_the_edges_and_the_hubs():
         assert graph.edges[edge.node_a, edge.node_b]["delta"] == edge.delta
     assert [gene for gene, hub in graph.nodes(data="hub") if hub] == ["gene07"]
     assert nx.utils.graphs_equal(
-        nx.Graph(nx.parse_graphml(graphml(findings(result))).edges(data=True)),
+        nx.Graph(nx.parse_graphml(graphml([findings(result)])).edges(data=True)),
         nx.Graph(graph.edges(data=True)),
     )
 
 
 def test_graphml_keeps_names_as_far_as_xml_can():
-    graph = nx.parse_graphml(graphml(findings(results.awkward())))
+    graph = nx.parse_graphml(graphml([findings(results.awkward())]))
     assert set(graph) >= {name.replace("\x07", "\\x07") for name in results.AWKWARD[:7]}
     assert all(name == gene for gene, name in graph.nodes(data="name"))
 
 
 def test_graphml_has_the_graphs_own_attributes_before_the_edges():
-    graph = ElementTree.fromstring(graphml(findings(results.example()))).find("{*}graph")
+    graph = ElementTree.fromstring(graphml([findings(results.example())])).find("{*}graph")
     assert [tag for tag, _ in groupby(child.tag.rpartition("}")[2] for child in graph)] == [
         "data",
         "node",

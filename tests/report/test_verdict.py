@@ -109,6 +109,14 @@ def test_methods_hold_what_was_done_to_the_data():
     assert "--" not in text
 
 
+def test_methods_keep_a_notes_facts_and_drop_its_advice():
+    notes = [
+        "Thinned. Most keep 78% (--no-equalize-counts keeps all).",
+        "Centred. --no-within-blocks would not.",
+    ]
+    assert "Thinned. Most keep 78%. Centred." in methods_text(results.example().assign_attrs(notes=notes))
+
+
 def test_where_little_could_be_tested_that_comes_first():
     result = results.binary().assign_attrs(not_estimable={"too few samples": 16})
     assert dh.verdict(result).split("\n\n")[1].startswith("Only 23.8% of the 21 pairs could be tested")
@@ -117,7 +125,7 @@ def test_where_little_could_be_tested_that_comes_first():
 
 def test_binary_data_are_not_called_genes():
     text = methods_text(results.binary()) + dh.verdict(results.binary())
-    assert "networks of 7 variables" in text
+    assert "on 7 variables" in text
     assert "gene" not in text
 
 

@@ -7,11 +7,12 @@ import pandas as pd
 
 from dask_diffhub.errors import InputError
 from dask_diffhub.inference.edges import edge_table
-from dask_diffhub.report import candidates
+from dask_diffhub.report import candidates, samples
 from dask_diffhub.report.candidates import COLOURS, HUB_COLOUR, UNLISTED
 from dask_diffhub.report.drawing import GREY, INK, REFERENCE_LINE
 from dask_diffhub.report.figures.subject import Subject, folded, kind_label, legend_below, plain
 from dask_diffhub.report.residuals import partial_residuals
+from dask_diffhub.report.story import Story
 from dask_diffhub.report.wording import confidence
 
 _MOST_ROWS = 20
@@ -59,9 +60,9 @@ def _matrix(ax: Any, values: np.ndarray, names: pd.Index, colours: list[Any], li
 
 def heat_map(subject: Subject, ax: Any) -> None:
     findings = subject.findings
-    heat, attrs = candidates.heat_map(findings), findings.attrs
+    heat = candidates.heat_map(findings)
     image = _matrix(ax, heat.z, findings.nodes[heat.genes], candidates.HEAT_SCALE, heat.limit)
-    ax.figure.colorbar(image, ax=ax, shrink=0.5, label=folded(f"z of Δ, {attrs['y']} minus {attrs['x']}"))
+    ax.figure.colorbar(image, ax=ax, shrink=0.5, label=folded(f"z of Δ, {findings.comparison}"))
 
 
 def module(subject: Subject, axes: Any) -> None:
@@ -69,15 +70,15 @@ def module(subject: Subject, axes: Any) -> None:
     for ax, group in zip(axes, subject.groups, strict=True):
         r = group.correlations(genes)
         image = _matrix(ax, r, findings.nodes[genes], candidates.CORRELATION_SCALE, 1)
-        means = dict(zip(findings.sides, row[["r_x", "r_y"]], strict=True))
-        mean = f", mean r = {means[group.name]:.2f}" if group.name in means else ""
-        ax.set_title(folded(f"{row['module']} in {group.name}{mean}"))
+        mean = group.mean_correlation(findings.nodes.get_indexer(row["genes"]))
+        ax.set_title(folded(f"{row['module']} in {group.name}, mean r = {mean:.2f}"))
     axes[0].figure.colorbar(image, ax=list(axes), shrink=0.6, label="correlation")
 
 
 def expression(subject: Subject, ax: Any) -> None:
     findings, gene = subject.findings, subject.gene_position()
-    if not (levels := candidates.expression([findings])):
+    levels, meaning = samples.expression(Story(subject.story.like(findings)))
+    if not levels:
         raise InputError("This result is of release 0.1, which kept no means. Run the analysis again.")
     for row, values in enumerate(own[:, gene] for own in levels.values()):
         low, lower, middle, upper, high = np.broadcast_to(values, 5)
@@ -87,7 +88,7 @@ def expression(subject: Subject, ax: Any) -> None:
     ax.use_sticky_edges = False
     ax.set_yticks(range(len(levels)), [folded(name, 20) for name in levels])
     ax.set(title=plain(findings.nodes[gene]), ylim=(len(levels) - 0.4, -0.6))
-    ax.set_xlabel(folded(candidates.expression_meaning(findings), 45))
+    ax.set_xlabel(folded(meaning, 45))
 
 
 def qq(subject: Subject, ax: Any) -> None:
@@ -112,11 +113,11 @@ def residuals(subject: Subject, axes: Any) -> None:
     a, b = findings.ends
     rows = np.flatnonzero((a == pair.min()) & (b == pair.max()))
     tested = edge_table(findings.result, rows, findings.alpha)
-    columns = candidates.in_each_group(findings) if len(tested) else {}
+    estimates = subject.in_groups(rows)
     for ax, group, (x, y) in zip(axes, subject.groups, points, strict=True):
         # The test's own estimate, where the result has it, since residuals only come close to it.
-        if group.name in columns:
-            name, r = symbol, tested[columns[group.name]][0]
+        if np.isfinite(estimates.get(group.name, [])).any():
+            name, r = symbol, estimates[group.name][0]
         else:
             name, r = "r of the points", np.corrcoef(x, y)[0, 1]
         ax.scatter(x, y, s=8, color=GREY, alpha=0.5, linewidth=0)

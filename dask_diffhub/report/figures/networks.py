@@ -12,7 +12,7 @@ from dask_diffhub.report.candidates import COLOURS, HUB_COLOUR, LEAST_DRAWN, SIG
 from dask_diffhub.report.drawing import GREY, INK
 from dask_diffhub.report.figures.layout import layout, on_circle
 from dask_diffhub.report.figures.subject import Subject, folded, kind_label, legend_below, plain
-from dask_diffhub.report.verdict import listed_in
+from dask_diffhub.report.story import listed_in
 
 CROWD, _MOST_LABELS = 40, 150
 
@@ -25,7 +25,7 @@ class _Scene:
 
     @classmethod
     def of(cls, subject: Subject) -> "_Scene":
-        findings, direct = subject.findings, subject.story.direct
+        findings, direct = subject.findings, subject.story.direct_beside(subject.findings)
         if subject.gene is not None and subject.module is not None:
             raise InputError("Give either gene or module.")
         if subject.module is not None:
@@ -38,7 +38,7 @@ class _Scene:
         else:
             edges = candidates.shown_edges(findings)
             places = layout(edges)
-        if direct is None or direct is findings:
+        if direct is None:
             return cls(edges.assign(direct=False), places)
         return cls(edges.assign(direct=listed_in(direct, findings, edges["row"].to_numpy())), places)
 
@@ -52,24 +52,26 @@ class _Scene:
 
 
 def changes(subject: Subject, ax: Any) -> None:
-    scene, attrs = _Scene.of(subject), subject.findings.attrs
+    scene = _Scene.of(subject)
     for kind, colour in COLOURS.items():
         if len(own := scene.edges[scene.edges["kind"] == kind]):
             path = np.pad(scene.segments(own), ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
             style = {"ls": ":", "lw": 1} if kind == UNLISTED else {"lw": 0.7 if scene.is_crowded else 1.8}
             ax.plot(*path.reshape(-1, 2).T, color=colour, label=kind_label(subject.findings, kind), **style)
     _genes(subject, scene, ax)
-    ax.set_title(folded(f"{attrs['y']} against {attrs['x']}", 60))
+    ax.set_title(folded(subject.findings.comparison, 60))
     legend_below(ax, 0)
 
 
 def groups(subject: Subject, axes: Any) -> None:
     scene, findings = _Scene.of(subject), subject.findings
-    for ax, (name, column) in zip(axes, candidates.in_each_group(findings).items(), strict=True):
+    for ax, (name, values) in zip(
+        axes, subject.in_groups(scene.edges["row"].to_numpy()).items(), strict=True
+    ):
         if subject.module is not None:
             _background(subject, scene, name, ax)
         dashes = [":" if kind == UNLISTED else "-" for kind in scene.edges["kind"]] or "-"
-        _signed_lines(ax, scene.segments(scene.edges), scene.edges[column].to_numpy(), linestyles=dashes)
+        _signed_lines(ax, scene.segments(scene.edges), values, linestyles=dashes)
         _genes(subject, scene, ax)
         ax.set_title(folded(name))
     first, symbol = axes[0], "r" if findings.is_coexpression else "ρ"
@@ -93,7 +95,9 @@ def _signed_lines(ax: Any, segments: np.ndarray, r: np.ndarray, **style: Any) ->
     from matplotlib.collections import LineCollection
 
     colours = np.take(SIGN_COLOURS, (r > 0).astype(int))
-    ax.add_collection(LineCollection(list(segments), colors=colours, linewidths=_width(r), **style))
+    ax.add_collection(
+        LineCollection(list(segments), colors=colours, linewidths=np.nan_to_num(_width(r)), **style)
+    )
 
 
 def _background(subject: Subject, scene: _Scene, group: str, ax: Any) -> None:

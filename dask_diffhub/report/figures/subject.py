@@ -13,8 +13,9 @@ import pandas as pd
 from dask_diffhub.errors import InputError, listed
 from dask_diffhub.inference.modules import modules
 from dask_diffhub.report.candidates import MOST_MODULE_GENES, UNLISTED
-from dask_diffhub.report.findings import Findings, Story
-from dask_diffhub.report.samples import Group, groups_of
+from dask_diffhub.report.findings import Findings
+from dask_diffhub.report.samples import Group, groups_of, in_every_group
+from dask_diffhub.report.story import Story
 from dask_diffhub.report.wording import printable
 
 
@@ -29,7 +30,10 @@ class Subject:
 
     @cached_property
     def groups(self) -> list[Group]:
-        return groups_of([self.findings])
+        return groups_of(self.story, self.findings)
+
+    def in_groups(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        return in_every_group(self.story, self.findings, rows, self.groups)
 
     def pair_positions(self) -> np.ndarray:
         """By default those of the strongest edge."""

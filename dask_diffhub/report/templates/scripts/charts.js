@@ -18,14 +18,14 @@ function pointsWords(part, edge, points) {
   return [
     others ? `${start}, after regressing out ${others}.` : `${start}. No other ${data.noun} predicts these two well.`,
     "The test fits its own regressions, so the points only illustrate it, and show any outliers or change of scale.",
-    `They correlate at ${points.map(correlationOf).map(fixed).join(" and ")}.`,
+    `They correlate at ${points.map(correlationOf).map(fixed).join(", ")}.`,
   ].join(" ");
 }
 
 function drawPair(part, edge, width) {
-  const [x, y] = part.sides;
-  const verdict = part.isListed(edge) ? `${edge.change} in ${y} against ${x}` : `no significant change from ${x} to ${y}`;
-  const sheet = new Sheet(width).heading(`${pairName(edge)}: ${verdict}`).words(testedWords(part, edge), { size: 13, class: "tested" });
+  const [, y] = part.sides;
+  const verdict = part.isListed(edge) ? `${edge.change} in ${y}` : "no significant change";
+  const sheet = new Sheet(width).heading(`${pairName(edge)}: ${verdict} (${part.comparison})`).words(testedWords(part, edge), { size: 13, class: "tested" });
   const points = part.points(edge);
   if (!points) return sheet.words('This page holds the samples of the stronger pairs only. dh.plot(result, "residuals", pair=…) draws any.');
 
@@ -92,10 +92,9 @@ function matrixPanel(genes, width, valueOf, colourOf, symbol) {
 }
 
 function drawModule(part, index, width) {
-  const { genes, r } = part.modules.pictures[index];
+  const { genes, r, means } = part.modules.pictures[index];
   const stops = data.style.correlation;
-  const means = new Map(part.sides.map((name, side) => [name, part.moduleRows[index][["r_x", "r_y"][side]]]));
-  const titles = part.groups.map(({ name }) => (means.has(name) ? `${name}, mean r\u00a0=\u00a0${fixed(means.get(name))}` : name));
+  const titles = part.groups.map(({ name }, at) => `${name}, mean r\u00a0=\u00a0${fixed(means[at])}`);
   const panel = (group, own) => {
     const valueOf = (i, j) => (i < j ? valueOf(j, i) : i === j ? 1 : r[group][(i * (i - 1)) / 2 + j] / 100);
     return matrixPanel(genes, own, valueOf, (value) => colourAt(stops, value), "r");
@@ -112,13 +111,13 @@ function drawHeatMap(part, width) {
   if (!genes.length) return sheet.words("No pair could be estimated.");
   const colourOf = (value) => colourAt(data.style.heat, value / limit);
   const { height, content } = matrixPanel(genes, width, (i, j) => z[i][j], colourOf, "z");
-  return sheet.add(height, content).colourBar(data.style.heat, limit, `z of Δ, ${part.sides[1]} minus ${part.sides[0]}`);
+  return sheet.add(height, content).colourBar(data.style.heat, limit, `z of Δ, ${part.comparison}`);
 }
 
 function drawQuantiles(part, width) {
   const { from, ...columns } = part.quantiles;
   const { expected, observed } = columns;
-  const sheet = new Sheet(width).heading(`P-values against chance: ${part.sides[1]} against ${part.sides[0]}`);
+  const sheet = new Sheet(width).heading(`P-values against chance: ${part.comparison}`);
   const top = Math.max(1, ...expected);
   const { x, y, height, content } = frame(width, 400, [[0, top], "expected −log₁₀ p"], [[0, top, ...observed], "observed −log₁₀ p"]);
   const mark = (isListed, more) => shape("circle", { r: 3, fill: isListed ? INK : data.style.kinds[data.style.unlisted], ...more });

@@ -3,6 +3,8 @@
 // `from` is significant from that level on.
 
 let data;
+// A Part for each target in each contrast.
+const parts = [];
 const question = { level: 0, control: "", k: 0 };
 
 const bytesOf = (text) => Uint8Array.from(atob(text), (char) => char.charCodeAt(0));
@@ -29,7 +31,7 @@ const pairName = ({ a, b }) => `${data.names[a]} – ${data.names[b]}`;
 
 const FEWEST_LEADS = 15;
 
-// One analysis: co-expression, or direct edges.
+// Co-expression or direct edges, in one contrast.
 class Part {
   constructor(given) {
     Object.assign(this, given);
@@ -88,6 +90,12 @@ class Part {
 
   isHub(gene) {
     return this.bound(gene) > question.k;
+  }
+
+  // The contrasts in which a gene is a hub for this target, with its bound there.
+  hubIn(gene) {
+    const own = parts.filter((part) => part.plain === this.plain && part.isHub(gene));
+    return own.map((part) => `${part.contrast} (at least ${whole(part.bound(gene))})`).join("; ");
   }
 
   // All analysed genes, in the order of hubs.csv.

@@ -15,6 +15,7 @@ function geneFacts(part, gene) {
         : `The separate test of all its pairs together shows no ${listed ? "more" : "change"} (${p}).`,
     );
   }
+  if (data.contrasts.length > 1) facts.push(`It is a hub in ${part.hubIn(gene) || "no contrast"}.`);
   const module = part.moduleRows.find((row) => row.genes.includes(gene));
   return [...facts, ...(module ? [`It is in the module ${module.module}.`] : [])].join(" ");
 }

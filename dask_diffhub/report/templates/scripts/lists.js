@@ -1,4 +1,4 @@
-// The tables of edges, genes, modules and sets. Their CSV files have the columns of the files beside the page.
+// The tables of edges, genes, modules, sets and contrasts. Their CSV files have the columns of the files beside the page.
 
 const field = (name, heading, show, hint) => ({ name, heading, show, hint, value: (row) => row[name] });
 const byGene = () => `Filter by ${data.noun}`;
@@ -25,7 +25,7 @@ function edgeTable(part, activate) {
     ...part.edges.inGroups.map(([group, name]) =>
       field(name, `${part.plain ? "r" : "ρ"} ${group}`, fixed, part.plain ? "Correlation" : "Partial correlation"),
     ),
-    field("delta", "Δ", (value) => digits(value), `The change, ${part.sides[1]} minus ${part.sides[0]}`),
+    field("delta", "Δ", (value) => digits(value), `The change: ${part.comparison}`),
     field("se"),
     {
       name: "lower",
@@ -83,6 +83,7 @@ function geneTable(part, activate) {
     columns: [
       { name: "node", heading: capitalized(data.noun), value: (gene) => data.names[gene] },
       { name: "degree_bound", heading: `Changed ${part.edgeNoun}s, at least`, value: (gene) => part.bound(gene), show: whole, decorate: bar },
+      { ...(data.contrasts.length > 1 && { name: "hub_in", heading: "A hub in" }), value: (gene) => part.hubIn(gene) },
       { name: "in_list", heading: "In the list", value: (gene) => part.list.ofGene[gene], show: whole },
       { name: "degree", value: (gene) => part.lists.fwer[question.level].ofGene[gene] },
       {
@@ -145,5 +146,30 @@ function setTable(part) {
     ],
     rows: (matches) => all.filter((row) => matches(row.gene_set)),
     style: passingStyle,
+  });
+}
+
+// A row is the position of a contrast.
+function contrastTable(holder, activate) {
+  const targets = parts.filter((part) => part.contrast === data.contrasts[0]);
+  const columns = targets.flatMap(({ plain, hasBounds, moduleRows }) => {
+    const partOf = (row) => parts.find((part) => part.plain === plain && part.contrast === data.contrasts[row]);
+    const column = (heading, value, show) => ({ name: heading, heading, value: (row) => value(partOf(row)), show });
+    const hubs = (part) => {
+      const names = part.hubs.map((gene) => data.names[gene]);
+      return names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${whole(names.length - 3)} more` : "") || null;
+    };
+    return [
+      moduleRows.length && column("Modules", (part) => part.moduleRows.filter((row) => passes(row.from)).length, whole),
+      column(plain ? "Correlations" : "Direct edges", (part) => part.list.count, whole),
+      hasBounds && column(plain ? "Hubs of co-expression" : "Hubs of direct edges", hubs),
+    ].filter(Boolean);
+  });
+  return new LiveTable(holder, {
+    file: "contrasts.csv",
+    filter: "Filter by group",
+    columns: [{ name: "contrast", heading: "Contrast", value: (row) => data.contrasts[row] }, ...columns],
+    rows: (matches) => range(data.contrasts.length).filter((row) => matches(data.contrasts[row])),
+    activate,
   });
 }

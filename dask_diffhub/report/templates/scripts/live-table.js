@@ -23,13 +23,15 @@ class LiveTable {
         this.order = { column, direction: turnSorting(cell) };
         this.update();
       };
-      cell.append(Object.assign(button(sort, column.heading), { title: column.hint ?? "" }));
+      // A group's name may be long, and breaks best after its own separators.
+      const pieces = column.heading.split(/(?<=[:_/])/).flatMap((piece) => [piece, element("wbr")]);
+      cell.append(Object.assign(button(sort, ...pieces), { title: column.hint ?? "" }));
       return cell;
     });
     this.body = element("tbody");
     this.count = element("span", { className: "aside", role: "status" });
     this.more = button(() => this.showMore(), "Show more");
-    const table = element("table", {}, element("thead", {}, element("tr", {}, ...headings)), this.body);
+    const table = element("table", { style: `--columns: ${headings.length}` }, element("thead", {}, element("tr", {}, ...headings)), this.body);
     holder.append(
       element("div", { className: "tools filters" }, this.filter, this.menu, download),
       element("div", { className: "card sideways", tabIndex: 0 }, table),

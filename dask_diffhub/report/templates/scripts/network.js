@@ -116,7 +116,8 @@ function networkPanel(part, scene, chosen, width, strokeOf, background = []) {
   return { height, content };
 }
 
-const signedStroke = (r) => ({ stroke: data.style.signs[Number(r > 0)], "stroke-width": 0.3 + 5 * Math.abs(r) ** 1.5 });
+// A pair may have no estimate in a group outside its contrast.
+const signedStroke = (r) => (r === null ? {} : { stroke: data.style.signs[Number(r > 0)], "stroke-width": 0.3 + 5 * Math.abs(r) ** 1.5 });
 const faintStroke = (r) => ({ ...signedStroke(r), "stroke-width": 1.5 * Math.abs(r), opacity: 0.3 });
 
 function sharedKeys(part, scene) {
@@ -136,7 +137,7 @@ function finishNetwork(sheet, part, scene, keys) {
 }
 
 function drawChanges(part, scene, chosen, width) {
-  const [x, y] = part.sides;
+  const [, y] = part.sides;
   const stroke = (edge) =>
     part.isListed(edge)
       ? { stroke: part.colour(edge), "stroke-width": scene.edges.length > 60 ? 1.4 : 2.6 }
@@ -145,14 +146,14 @@ function drawChanges(part, scene, chosen, width) {
   const keys = part.edges.kinds
     .filter((kind) => scene.edges.some((edge) => part.kind(edge) === kind))
     .map((kind) => [sample({ stroke: data.style.kinds[kind], "stroke-width": 3 }), `${kind} in ${y}`]);
-  const sheet = new Sheet(width).heading(`${scene.subject}: ${y} against ${x}`).add(height, content);
+  const sheet = new Sheet(width).heading(`${scene.subject}: ${part.comparison}`).add(height, content);
   return finishNetwork(sheet, part, scene, keys);
 }
 
 function drawGroups(part, scene, chosen, width) {
   const groups = part.edges.inGroups.map(([name]) => name);
   const quantity = part.plain ? "correlation" : "partial correlation";
-  const sheet = new Sheet(width).heading(`${scene.subject}: the ${quantity}s in each group`);
+  const sheet = new Sheet(width).heading(`${scene.subject}: the ${quantity}s in each group${data.contrasts.length > 1 ? `, for the changes in ${part.contrast}` : ""}`);
   sheet.panels(groups, 300, (index, own) => {
     const stroke = (edge) => ({ ...signedStroke(part.estimate(edge, groups[index])), ...(part.isListed(edge) || DOTTED) });
     const panel = networkPanel(part, scene, chosen, own, stroke, scene.background?.get(groups[index]));

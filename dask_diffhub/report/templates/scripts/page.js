@@ -1,32 +1,41 @@
 // The reader's question, and the tiles, sentences and methods that follow it.
 
 const byId = (id) => document.getElementById(id);
+// Each part gets its explorer when it is first shown.
 const explorers = [];
+let overview;
 
 const tile = (value, label) =>
   element("div", { className: "tile" }, element("div", { className: "value" }, value), element("div", { className: "label" }, label));
 
 const listVerb = () => (question.control === "none" ? "passed" : "changed");
 
-function* tilesOf(part, isAlone) {
-  const { count, cutShort } = part.list;
-  if (part.moduleRows.length) {
-    const changed = part.moduleRows.filter((row) => passes(row.from)).length;
-    yield tile(counted(changed, "module"), `changed, of ${whole(part.moduleRows.length)}`);
+// `own` are one target's parts, whose counts are summed over the contrasts.
+function* tilesOf(own, isAlone) {
+  const [{ plain, hasBounds, moduleRows }] = own;
+  const distinct = (values) => [...new Set(own.flatMap(values))];
+  const sum = (value) => own.reduce((total, part) => total + value(part), 0);
+  const anywhere = own.length > 1 ? " in some contrast" : "";
+  if (moduleRows.length) {
+    const changed = distinct((part) => part.moduleRows.filter((row) => passes(row.from)).map((row) => row.module));
+    yield tile(counted(changed.length, "module"), `changed${anywhere}, of ${whole(moduleRows.length)}`);
   }
-  if (part.plain && part.hasBounds) {
-    yield tile(counted(part.genes.from.filter(passes).length, data.noun), "with changed correlations");
+  if (plain && hasBounds) {
+    const changed = distinct((part) => range(data.names.length).filter((gene) => passes(part.genes.from[gene])));
+    yield tile(counted(changed.length, data.noun), `with changed correlations${anywhere}`);
   }
-  const verb = `${cutShort ? "or more " : ""}${listVerb()}${question.control === "none" ? " uncorrected" : ""}`;
-  yield tile(counted(count, part.plain ? "pair" : "direct edge"), `${verb}, of ${whole(part.tested)} tested`);
-  const hubs = part.plain ? [] : part.hubs;
-  if (part.hasBounds && !part.plain && (hubs.length || isAlone)) {
+  const orMore = own.some((part) => part.list.cutShort) ? "or more " : "";
+  const verb = `${orMore}${listVerb()}${question.control === "none" ? " uncorrected" : ""}`;
+  const tested = `${whole(sum((part) => part.tested))} tested${own.length > 1 ? " in all contrasts" : ""}`;
+  yield tile(counted(sum((part) => part.list.count), plain ? "pair" : "direct edge"), `${verb}, of ${tested}`);
+  const hubs = plain ? [] : distinct((part) => part.hubs);
+  if (hasBounds && !plain && (hubs.length || isAlone)) {
     const value = hubs.length === 1 ? `Hub: ${data.names[hubs[0]]}` : hubs.length ? counted(hubs.length, "hub") : "No hub";
-    yield tile(value, `with more than ${counted(question.k, "changed direct edge")}`);
+    yield tile(value, `with more than ${counted(question.k, "changed direct edge")}${anywhere}`);
   }
 }
 
-function* tiles(parts) {
+function* tiles() {
   const { tested, pairs } = parts.at(-1);
   if (tested < pairs / 2) {
     const headline = tile(`Only ${Math.floor((100 * tested) / pairs)}%`, "of the pairs could be tested");
@@ -36,7 +45,8 @@ function* tiles(parts) {
   if (data.overall && tested) {
     yield tile(passes(data.overall.from) ? "They differ" : "Not shown to differ", `as whole networks, p\u00a0=\u00a0${pValue(data.overall.p)}`);
   }
-  for (const part of parts) yield* tilesOf(part, parts.length === 1);
+  const targets = [true, false].map((plain) => parts.filter((part) => part.plain === plain)).filter((own) => own.length);
+  for (const own of targets) yield* tilesOf(own, targets.length === 1);
 }
 
 function listSentence(part) {
@@ -55,7 +65,7 @@ function fill(within, words) {
 }
 
 function answer() {
-  const { level, control, k } = byId("question").elements;
+  const { contrast, level, control, k } = byId("question").elements;
   if (!k.validity.valid) return;
   Object.assign(question, { level: Number(level.value), control: control.value, k: k.valueAsNumber });
   const isAsRun = Object.entries(data.asked).every(([name, value]) => question[name] === value);
@@ -69,10 +79,20 @@ function answer() {
     decisions: decisions.replace("{k}", question.k),
   });
   byId("references").replaceChildren(...references.map((reference) => element("li", {}, reference)));
-  byId("tiles").replaceChildren(...tiles(explorers.map(({ part }) => part)));
-  for (const explorer of explorers) {
-    fill(explorer.part.byId("part"), { list: listSentence(explorer.part) });
-    explorer.update();
+  byId("tiles").replaceChildren(...tiles());
+  overview?.update();
+  showContrast(Number(contrast.value));
+}
+
+function showContrast(number) {
+  const isShown = (part) => part.contrast === data.contrasts[number];
+  byId("question").elements.contrast.value = number;
+  overview?.mark(number);
+  for (const own of document.querySelectorAll("[data-part]")) own.hidden = !isShown(parts[own.dataset.part]);
+  for (const [index, part] of parts.entries()) {
+    if (!isShown(part)) continue;
+    fill(part.byId("part"), { list: listSentence(part) });
+    (explorers[index] ??= new Explorer(part)).update();
   }
 }
 
@@ -81,10 +101,17 @@ async function copyMethods() {
   byId("copied").textContent = "Copied.";
 }
 
+const countAsRun = (part) =>
+  part.lists[data.asked.control][data.asked.level].count + part.moduleRows.filter((row) => row.from <= data.asked.level).length;
+
 async function start() {
   data = await unpack(byId("data").textContent);
-  explorers.push(...data.parts.map((given) => new Explorer(new Part(given))));
+  parts.push(...data.parts.map((given) => new Part(given)));
+  if (byId("contrasts")) overview = contrastTable(byId("contrasts"), showContrast);
   const form = byId("question");
+  // The page opens at the contrast with the most changes.
+  const busiest = parts.reduce((best, part) => (countAsRun(part) > countAsRun(best) ? part : best));
+  form.elements.contrast.options[data.contrasts.indexOf(busiest.contrast)].defaultSelected = true;
   form.oninput = answer;
   form.onsubmit = (event) => event.preventDefault();
   // The fields have their first values again only after the event.

@@ -36,7 +36,7 @@ function widthOf(words, size = 12, weight = "normal") {
 function wrapped(words, width, size, weight) {
   const lines = [""];
   const fits = (piece) => widthOf(piece.trimEnd(), size, weight) <= width;
-  for (const piece of words.split(/(?<=[\s_/-])/).flatMap((word) => (fits(word) ? [word] : [...word]))) {
+  for (const piece of words.split(/(?<=[\s_:/-])/).flatMap((word) => (fits(word) ? [word] : [...word]))) {
     if (fits(lines.at(-1) + piece)) lines[lines.length - 1] += piece;
     else lines.push(piece);
   }

@@ -4,7 +4,7 @@ const withMinus = (text) => text.replaceAll("-", "−");
 const whole = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
-const fixed = (value) => (Number.isFinite(value) ? withMinus(value.toFixed(2)) : "–");
+const fixed = (value) => (Number.isFinite(value) ? withMinus(value.toFixed(2).replace("-0.00", "0.00")) : "–");
 
 function digits(value, count = 3) {
   if (!Number.isFinite(value)) return "–";
