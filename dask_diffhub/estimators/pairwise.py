@@ -30,7 +30,7 @@ class PairEstimates:
 
 
 def estimate_tile(
-    solve: Callable[[slice], PairEstimates], tile: Tile, sizes: tuple[int, int], blocks: np.ndarray | None
+    solve: Callable[[slice], PairEstimates], tile: Tile, sizes: tuple[int, ...], blocks: np.ndarray | None
 ) -> TileEstimates:
     """Runs `solve` over slices of the tile's pairs. `sizes` counts the samples of each group."""
     count, samples = len(tile.pairs[0]), sum(sizes)

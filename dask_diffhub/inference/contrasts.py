@@ -51,7 +51,7 @@ def contrasts(result: xr.Dataset) -> dict[str, xr.Dataset]:
     parts, joined = {}, [dim for dim in _JOINED if dim in result.dims]
     for number, own in enumerate(attrs.pop("contrasts")):
         ends = {dim: result[f"{dim}_contrast"].values.searchsorted([number, number + 1]) for dim in joined}
-        part = result.isel(contrast=number, drop=True, **{dim: slice(*ends[dim]) for dim in joined})
+        part = result.isel({"contrast": number, **{dim: slice(*ends[dim]) for dim in joined}}, drop=True)
         part = part.drop_vars([*own.pop("lacks"), *(f"{dim}_contrast" for dim in joined)])
         part.attrs = plain(attrs | own)
         parts[own["contrast"]] = part
@@ -73,7 +73,8 @@ def combined(results: Sequence[xr.Dataset]) -> xr.Dataset:
     described = [attributes(result) for result in results]
     common = {key: value for key, value in described[0].items() if all(value == d[key] for d in described)}
     own = [
-        {key: attrs[key] for key in attrs if key not in common} | {"lacks": sorted({*templates} - {*result})}
+        {key: attrs[key] for key in sorted({*attrs} - {*common})}
+        | {"lacks": sorted({*templates} - {*result})}
         for attrs, result in zip(described, results, strict=True)
     ]
     fingerprint = joint_fingerprint(attrs["fingerprint"] for attrs in described)

@@ -48,8 +48,8 @@ def modules(result: xr.Dataset) -> pd.DataFrame:
     >>> x, y, common = np.random.default_rng(0).normal(size=(3, 60, 30))
     >>> y[:, :8] += 1.5 * common[:, [0]]
     >>> first = dh.modules(dh.infer(x, y, target="correlation")).iloc[0]
-    >>> print(f"{first.r_x:.1f} in X, {first.r_y:.1f} in Y, p = {first.p_fwer:.3f}")
-    0.0 in X, 0.6 in Y, p = 0.001
+    >>> print(f"{len(first.genes)} genes, r = {first.r_y:.1f} in Y, p = {first.p_fwer:.3f}")
+    8 genes, r = 0.7 in Y, p = 0.001
     """
     require_draws(result, "modules")
     if "node_module" not in result:

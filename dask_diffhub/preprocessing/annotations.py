@@ -8,8 +8,15 @@ from dask_diffhub.errors import InputError, listed
 from dask_diffhub.settings import NAME_PREFIX, Settings
 
 
+def _coordinate(study: xr.Dataset, name: object) -> str:
+    """The reader renames a column called sample or group unless it holds the study's own names or groups."""
+    is_renamed = name in ("sample", "group") and f"{name}_label" in study.coords
+    return f"{name}_label" if is_renamed else str(name)
+
+
 def annotation(study: xr.Dataset, name: str, option: str) -> np.ndarray:
     """A sample annotation that has a value for every sample."""
+    name = _coordinate(study, name)
     known = [str(key) for key, coord in study.coords.items() if coord.dims == ("sample",)]
     if name == NAME_PREFIX and name not in known and study.attrs["named_samples"]:
         return name_prefixes(study)
@@ -36,7 +43,7 @@ def with_complete_samples(study: xr.Dataset, settings: Settings) -> xr.Dataset:
     """Without the samples that lack a covariate or a block, if the study was read to allow for gaps."""
     if study.attrs.get("missing") not in ("drop-samples", "keep"):
         return study
-    for name in (*settings.covariates, settings.blocks):
+    for name in (_coordinate(study, each) for each in (*settings.covariates, settings.blocks) if each):
         if name in study.coords and study[name].dims == ("sample",):
             missing = _is_missing(study[name].values)
             gone = [

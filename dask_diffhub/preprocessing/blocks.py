@@ -23,11 +23,9 @@ OVERRIDE = "If the samples are independent all the same, say so with --independe
 def block_labels(study: xr.Dataset, blocks: str | int) -> np.ndarray:
     """A label for each sample: its annotation, or its group and the number of its run of rows."""
     if isinstance(blocks, str):
-        # The reader renames an annotation called "sample" that does not hold the samples' own names.
-        name = "sample_label" if blocks == "sample" and "sample_label" in study.coords else blocks
-        if name == "sample" and not study.attrs["named_samples"]:
+        if blocks == "sample" and "sample_label" not in study.coords and not study.attrs["named_samples"]:
             raise InputError("blocks='sample' needs sample names, but these rows have only numbers.")
-        return annotation(study, name, "blocks").astype(str)
+        return annotation(study, blocks, "blocks").astype(str)
     groups = pd.Series(study["group"].values)
     runs = groups.groupby(groups).cumcount() // blocks
     return (groups + runs.map("/{:09}".format)).to_numpy(str)

@@ -49,7 +49,8 @@ def roughly_filled(values: np.ndarray) -> np.ndarray:
 
 def filled(study: xr.Dataset, rows: Sequence[np.ndarray], bases: Sequence[np.ndarray], seed: int) -> Filled:
     """`rows` are each group's, and `bases` span their covariates."""
-    given, unusable = study["expression"].values, {}
+    given = study["expression"].values
+    unusable: dict[int, str] = {}
     for own, level in zip(rows, study.attrs["levels"], strict=True):
         sparse = np.flatnonzero(np.isnan(given[own]).mean(0) > _MOST_MISSING)
         unusable |= dict.fromkeys(sparse.tolist(), f"mostly missing in {level}")

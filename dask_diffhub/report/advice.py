@@ -95,7 +95,8 @@ def too_few_draws(findings: Findings) -> Iterator[str]:
     if findings.too_few_draws and findings.draws < findings.attrs["draws"]:
         yield (
             f"This design allows no family-wise p-value below {findings.least_p_value:.2g}, so no such "
-            f"test can find anything at the level {findings.alpha:.3g}. That takes more blocks, such as donors."
+            f"test can find anything at the level {findings.alpha:.3g}. That takes more blocks, such as "
+            "donors."
         )
     elif findings.too_few_draws:
         needed = math.ceil(10 * findings.attrs.get("contrast_count", 1) / findings.alpha)

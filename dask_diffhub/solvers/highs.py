@@ -7,17 +7,18 @@ from highspy import Highs, HighsModelStatus, HighsStatus
 
 from dask_diffhub.errors import RunError
 
+_SCALING, _EQUILIBRATION = "simplex_scale_strategy", 2
 _OPTIONS: dict[str, bool | int | str] = {
     "output_flag": False,
     "threads": 1,
     "solver": "simplex",
     "presolve": "off",
-    "simplex_scale_strategy": 0,
+    _SCALING: 0,
     # Devex: exact steepest-edge weights cost more to set up, at each re-solve, than they save.
     "simplex_dual_edge_weight_strategy": 1,
 }
-# Our objectives are never negative, so they cannot be unbounded.
-_INFEASIBLE = (HighsModelStatus.kInfeasible, HighsModelStatus.kUnboundedOrInfeasible)
+# Our objectives are never negative, so the last of these means infeasible.
+_DECIDED = (HighsModelStatus.kOptimal, HighsModelStatus.kInfeasible, HighsModelStatus.kUnboundedOrInfeasible)
 
 
 @contextmanager
@@ -40,11 +41,14 @@ def simplex_solver() -> Iterator[Highs]:
 
 def optimize(highs: Highs) -> bool:
     """True for an optimum and False for an infeasible model. Any other outcome raises RunError."""
-    # A basis kept from the last run can be too ill-conditioned to decide, so the second try starts afresh.
-    for _ in range(2):
-        highs.run()
-        if (status := highs.getModelStatus()) in (HighsModelStatus.kOptimal, *_INFEASIBLE):
-            return status == HighsModelStatus.kOptimal
+    highs.run()
+    if highs.getModelStatus() not in _DECIDED:
+        # The last basis and the unscaled model save time, but can be too ill-conditioned to decide.
         highs.clearSolver()
+        highs.setOptionValue(_SCALING, _EQUILIBRATION)
+        highs.run()
+        highs.setOptionValue(_SCALING, _OPTIONS[_SCALING])
+    if (status := highs.getModelStatus()) in _DECIDED:
+        return status == HighsModelStatus.kOptimal
     outcome = highs.modelStatusToString(status)
     raise RunError(f"HiGHS neither solved a linear program nor proved it infeasible: {outcome}.")

@@ -125,3 +125,14 @@ def test_along_is_per_unit_of_the_variable():
     np.testing.assert_allclose(years["delta"], 12 * months["delta"], atol=1e-9)
     with pytest.raises(dh.InputError, match="contrast compares groups"):
         infer(dh.read(table, along="age"), contrast="pairs")
+
+
+def test_a_covariate_called_group_is_the_tables_column_and_not_the_groups_that_are_compared():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(90, 4))).add_prefix("g").assign(dose=["low", "high"] * 45)
+    site = rng.choice(["a", "b", "c"], 90)
+    named_group, named_site = (
+        dh.infer(dh.read(table.assign(**{name: site}), group="dose"), covariates=name, draws=0)
+        for name in ("group", "site")
+    )
+    np.testing.assert_allclose(named_group["z"], named_site["z"])

@@ -18,7 +18,7 @@ from tests.report.browser import WIDTHS, assert_same_table, downloaded
 QUICK = {"draws": 199, "workers": 1, "progress": False}
 
 
-def three_groups(n=300):
+def three_groups(n=600):
     """g0 is a hub in c alone."""
     (a, c), (b, _) = results.star(n), results.star(n, seed=1)
     return pd.DataFrame(np.vstack([a, b, c])).add_prefix("g").assign(group=np.repeat(["a", "b", "c"], n))
@@ -37,7 +37,7 @@ def diffhub(line):
 
 def test_the_verdict_says_in_which_contrasts_a_gene_is_a_hub():
     text, bound = str(compared()), dh.hubs(compared().direct)["degree_bound"][0]
-    assert "900 samples in 3 groups (300 of a, 300 of b, 300 of c)" in text
+    assert "1,800 samples in 3 groups (600 of a, 600 of b, 600 of c)" in text
     assert "Changes were found in 1 of 2 contrasts" in text
     assert f"g0 (at least {bound} in c - a)" in text
 
@@ -75,7 +75,7 @@ def test_the_page_shows_each_contrast_and_an_edge_in_every_group(show):
     reader, table = show(comparison), three_groups()
     assert reader.find("#c1-part").is_displayed()
     assert not reader.find("#part").is_displayed()
-    edges = dh.edges(comparison.coexpression)
+    edges = dh.edges(dh.contrasts(comparison.coexpression)["c - a"])
     assert_same_table(downloaded(reader, "c1-co-edges"), edges, 13)
     a, b = edges.loc[0, ["node_a", "node_b"]]
     titles = reader.texts("#c1-co-pair .title")

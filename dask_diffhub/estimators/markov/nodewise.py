@@ -90,7 +90,7 @@ class _Side:
 
 
 def _estimate(
-    signs: tuple[int, int],
+    signs: tuple[int, ...],
     blocks: np.ndarray | None,
     tile: Tile,
     spins: list[np.ndarray],
@@ -104,7 +104,7 @@ def _estimate(
 def _solve(
     all_pairs: np.ndarray,
     spins: list[np.ndarray],
-    signs: tuple[int, int],
+    signs: tuple[int, ...],
     rows: _Side,
     columns: _Side,
     part: slice,
@@ -127,7 +127,7 @@ def _solve(
 
 
 def _difference(
-    spins: list[np.ndarray], signs: tuple[int, int], nodes: _Side, others: _Side, pairs: np.ndarray
+    spins: list[np.ndarray], signs: tuple[int, ...], nodes: _Side, others: _Side, pairs: np.ndarray
 ) -> PairEstimates:
     """Y's couplings less X's, from the regressions of the pairs' first nodes. All values are finite."""
     at = pairs - np.array([[nodes.first_node], [others.first_node]])

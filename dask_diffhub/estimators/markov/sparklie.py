@@ -122,7 +122,7 @@ class _Samples:
     """Both groups together, standardized, in the layout that `solvers.markov.terms` describes."""
 
     data: np.ndarray
-    sizes: tuple[int, int]
+    sizes: tuple[int, ...]
     # Each gene's standard deviation.
     scale: np.ndarray
     binary: bool
