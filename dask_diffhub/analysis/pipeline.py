@@ -97,6 +97,7 @@ class Analysis:
             thinned=self.prepared.record["counts_thinned"],
             seen=self.prepared.seen,
             ignores_scale=self.prepared.record["along"] is not None,
+            ranked_among=self.prepared.record["ranked_among"],
         )
 
 

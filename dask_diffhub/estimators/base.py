@@ -53,6 +53,8 @@ class Problem:
         The share of each gene's values that were not filled in. None where there were no gaps.
     ignores_scale : bool
         Whether Δ is wanted for genes that have the variance 1 in each group.
+    ranked_among : int or None
+        If the values are normal scores of ranks, how many samples were ranked together.
     """
 
     groups: tuple[Group, ...]
@@ -65,6 +67,7 @@ class Problem:
     thinned: bool = False
     seen: np.ndarray | None = None
     ignores_scale: bool = False
+    ranked_among: int | None = None
 
     @property
     def d(self) -> int:

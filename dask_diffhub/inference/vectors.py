@@ -1,7 +1,7 @@
 """Operations on vectors of 16 float32 numbers, for compiled loops that Numba would not vectorize by itself.
 
-LLVM turns them into the widest instructions that the CPU has. A place is the number of an array's element, and
-nothing checks its bounds.
+LLVM turns them into the widest instructions that the CPU has. A place is the number of an array's element,
+and nothing checks its bounds.
 """
 
 from collections.abc import Callable

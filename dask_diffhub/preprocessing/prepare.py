@@ -93,6 +93,7 @@ def prepare_contrasts(study: xr.Dataset, settings: Settings) -> list[Prepared]:
             "gaps": sum(int(np.isnan(own).sum()) for own in given.values),
             "groups": study.attrs["levels"],
             "along": study.attrs.get("along"),
+            "ranked_among": min(map(len, rows)) if is_ranked else None,
         },
         seen=filled.seen[kept] if filled else None,
     )

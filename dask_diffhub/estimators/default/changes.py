@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dask_diffhub.estimators.moments import ranks
 from dask_diffhub.estimators.moments.design import Design, Estimate, weighted
 from dask_diffhub.estimators.moments.genes import PooledGenes
 from dask_diffhub.estimators.moments.pairs import TileMoments
@@ -25,6 +26,8 @@ class FittedGenes:
     # where the fit has not pulled the residuals towards zero.
     scales: np.ndarray
     held_out_ratios: np.ndarray
+    # Genes × samples of length 1 in each row, if the values are normal scores of ranks. Else no columns.
+    normal_scores: np.ndarray
 
     @classmethod
     def joined(cls, batches: Iterable["FittedGenes"]) -> "FittedGenes":
@@ -36,6 +39,7 @@ class FittedGenes:
             PooledGenes.joined(part.own for part in parts),
             np.hstack([part.scales for part in parts]),
             np.hstack([part.held_out_ratios for part in parts]),
+            np.concatenate([part.normal_scores for part in parts]),
         )
 
 
@@ -70,6 +74,10 @@ def estimate_tile(
     discount = unconfirmed_discount * np.sqrt(left.common.kurtosis[j] * right.common.kurtosis[k])
     strength = np.clip(np.sign(change) * common.contrast(blind), size / discount, size)
     se *= np.divide(size, strength, out=np.ones(len(se)), where=strength > 0)
+    if design.ranked_among:
+        correlation = (left.normal_scores @ right.normal_scores.T)[j, k]
+        widening = np.sqrt(ranks.variance_factor(correlation, design.ranked_among))
+        se, strength = se * widening, strength / widening
 
     roots = [1.0 if scale is None else own.root_diagonals(g, scale) for g, scale in enumerate(scales)]
     sign = -1 if target.depends_on_scale else 1

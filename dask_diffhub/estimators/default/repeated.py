@@ -38,7 +38,7 @@ class Repeated(Estimator):
     constants: Tuning = Tuning()  # noqa: RUF009 (it is frozen)
 
     name = "repeated"
-    version = 2
+    version = 3
     description = "a debiased estimator over repeated sample splits, which builds on Zhou, Tan and Lu"
     citations = (ZHOU_TAN_LU,)
     targets = (PRECISION, PARTIAL_CORRELATION)
@@ -90,6 +90,7 @@ class _Samples:
     folds: np.ndarray
     # Whether each gene's variance is set to 1 in each group, which every relabelling must do again.
     standardized: bool
+    ranked: bool
 
     @classmethod
     def of(cls, problem: Problem, tuning: Tuning) -> "_Samples":
@@ -102,6 +103,7 @@ class _Samples:
             list(map(_sample_weight, problem.groups, problem.blocks_by_group)),
             folds(settings.seed, _repeats(problem, tuning), tuning.folds, problem.sizes, problem.blocks),
             problem.target.depends_on_scale and (problem.ignores_scale or settings.transform == "rank"),
+            problem.ranked_among is not None,
         )
 
     @property
@@ -169,6 +171,7 @@ def _fit_rows(samples: _Samples, genes: np.ndarray, lam_v: float, tuning: Tuning
     variances, held_out_variances = (np.array([(r**2).mean(1) for r in each]) for each in (own, for_variance))
     themselves = [values[genes] for values in samples.groups] if samples.standardized else None
     pooled = PooledGenes.of([group.residuals for group in groups], samples.groups, [common], themselves)
+    scores = np.hstack([values[genes] if samples.ranked else values[genes, :0] for values in samples.groups])
     return FittedGenes(
         genes=genes,
         explained=variances.min(0) < _EXPLAINED,
@@ -176,6 +179,7 @@ def _fit_rows(samples: _Samples, genes: np.ndarray, lam_v: float, tuning: Tuning
         own=PooledGenes.of(own, samples.groups, [average.rows for average in averages], themselves),
         scales=np.array([scale[genes] for scale in samples.scales]),
         held_out_ratios=np.maximum(held_out_variances, _EXPLAINED) / np.maximum(variances, _EXPLAINED),
+        normal_scores=scores / np.linalg.norm(scores, axis=1, keepdims=True),
     )
 
 

@@ -30,6 +30,7 @@ class Design:
     positions: list[int]
     # The share of each gene's values that were not filled in, if any were.
     seen: np.ndarray | None
+    ranked_among: int | None
 
     @classmethod
     def of(cls, problem: Problem, statistic: Statistic, data: Sequence[np.ndarray]) -> "Design":
@@ -43,6 +44,7 @@ class Design:
             problem.weights,
             [group.position for group in problem.groups],
             problem.seen,
+            problem.ranked_among,
         )
 
     @property
