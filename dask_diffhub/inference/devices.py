@@ -1,5 +1,6 @@
 """The array library on which scores are built and bootstrapped."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -19,12 +20,27 @@ def array_library(device: str) -> ModuleType:
 def gpu_problem() -> str | None:
     """Why this process cannot use a GPU, if it cannot."""
     try:
-        array_library("gpu").zeros(1)
-    except ImportError:
+        # CuPy loads its compiler and its BLAS only when they are first used.
+        ones = array_library("gpu").ones((2, 2), "float32")
+        to_host(abs(ones @ ones))
+    except ModuleNotFoundError:
         return "CuPy is not installed (it comes with the extra 'gpu')"
-    except RuntimeError as error:
+    except (ImportError, OSError, RuntimeError) as error:
         return f"CuPy finds no usable GPU ({error})"
     return None
+
+
+def choose_gpu(xp: ModuleType, task: str) -> None:
+    """Spreads the tasks over the GPUs that this process can see. The choice holds for the calling thread."""
+    if hasattr(xp, "cuda"):
+        xp.cuda.Device(zlib.crc32(task.encode()) % xp.cuda.runtime.getDeviceCount()).use()
+
+
+def counts_of(xp: ModuleType, bins: Any, count: int) -> np.ndarray:
+    """How often each of the numbers below `count` occurs. The array API has no function for it."""
+    flat = xp.reshape(xp.asarray(bins, dtype=xp.int64), (-1,))
+    library = xp if hasattr(xp, "bincount") else np
+    return to_host(library.bincount(flat if library is xp else to_host(flat), minlength=count))
 
 
 def to_host(array: Any) -> np.ndarray:
@@ -54,7 +70,7 @@ def summing_matrix(xp: ModuleType, matrix: csc_array | csr_array) -> Any:
 
 def strip_pairs(xp: ModuleType, samples: int, draws: int) -> int:
     """How many pairs to bootstrap at once: within a CPU's cache, but enough to fill a GPU."""
-    entries = 2**20 if xp is np else 2**26
+    entries = 2**20 if xp is np else 2**24
     return 2 ** int(np.log2(max(128, entries // max(draws, samples // 4))))
 
 

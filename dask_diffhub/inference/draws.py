@@ -5,13 +5,21 @@ above a floor. Values below it are read as the floor, which can only make a test
 """
 
 from dataclasses import replace
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from dask_diffhub.inference import rankings
-from dask_diffhub.inference.devices import keep_freed_memory, raised_to, strip_pairs, summing_matrix, to_host
+from dask_diffhub.inference.devices import (
+    counts_of,
+    keep_freed_memory,
+    raised_to,
+    strip_pairs,
+    summing_matrix,
+    to_host,
+)
 from dask_diffhub.inference.nulls import NullDistribution
 from dask_diffhub.inference.summaries import (
     BIN_WIDTH,
@@ -46,7 +54,7 @@ def with_draws(
     source = null.of_tile(tile, estimates, observed, _ABOVE_FLOOR / largest_degree)
     strength = observed.strength.astype(np.float32)
     set_sums = None if sets is None else _SetSums(tile, sets, strength, null.draws)
-    counts = None if estimates.relabelling is None else _Counts(source.floor, null.draws)
+    counts = None if estimates.relabelling is None else _Counts(tile.xp, source.floor, null.draws)
     kinds: list[_Draws] = []
     keep_freed_memory()
     for strip in tile.strips(strip_pairs(tile.xp, null.samples, null.draws)):
@@ -134,21 +142,21 @@ def _gene_draws(tile: Tile, side: int, strength: np.ndarray, kinds: list[_Draws]
 class _Counts:
     """The histogram of the null strengths in an average draw."""
 
-    def __init__(self, floor: float, draws: int) -> None:
-        self._draws, self._counted = draws, min(draws, _DRAWS_UNDER_FLOOR)
+    def __init__(self, xp: ModuleType, floor: float, draws: int) -> None:
+        self._xp, self._draws, self._counted = xp, draws, min(draws, _DRAWS_UNDER_FLOOR)
         self._first_large = min(int(floor / BIN_WIDTH) + 1, BINS)
         self._counts = np.zeros(BINS)
 
     def add(self, null: Any) -> None:
-        self._counts += _histogram(to_host(null[:, : self._counted])) / self._counted
+        self._counts += _histogram(self._xp, null[:, : self._counted]) / self._counted
 
     def with_large(self, above_floor: np.ndarray) -> np.ndarray:
-        large = _histogram(above_floor) / self._draws
+        large = _histogram(np, above_floor) / self._draws
         return np.concatenate([self._counts[: self._first_large], large[self._first_large :]])
 
 
-def _histogram(values: np.ndarray) -> np.ndarray:
-    return np.bincount(np.minimum(values / BIN_WIDTH, BINS - 1).astype(np.intp).ravel(), minlength=BINS)
+def _histogram(xp: ModuleType, values: Any) -> np.ndarray:
+    return counts_of(xp, xp.clip(values / BIN_WIDTH, 0.0, BINS - 1.0), BINS)
 
 
 class _SetSums:
@@ -165,12 +173,13 @@ class _SetSums:
         np.add.at(self._excess[:, 0], of_set, excess(strength[pair]))
 
     def add(self, strip: slice, null: Any) -> None:
-        members = self._members[strip].tocsc()
+        xp, members = self._xp, self._members[strip].tocsc()
         for number in np.flatnonzero(np.diff(members.indptr)):
             pairs = members.indices[members.indptr[number] : members.indptr[number + 1]]
-            values = to_host(self._xp.take(null, self._xp.asarray(pairs), axis=0))
-            self._maximum[number, 1:] = np.maximum(self._maximum[number, 1:], values.max(0))
-            self._excess[number, 1:] += raised_to(np, values, EXCESS_OVER).sum(0) - EXCESS_OVER * len(pairs)
+            values = xp.take(null, xp.asarray(pairs), axis=0)
+            self._maximum[number, 1:] = np.maximum(self._maximum[number, 1:], to_host(xp.max(values, axis=0)))
+            raised = raised_to(xp, values, EXCESS_OVER)
+            self._excess[number, 1:] += to_host(xp.sum(raised, axis=0)) - EXCESS_OVER * len(pairs)
 
     def summary(self) -> SetDraws:
         pairs = np.bincount(self._members.indices, minlength=len(self._sets))

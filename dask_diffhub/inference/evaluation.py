@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri, stdtr
 
 from dask_diffhub.compute.tasks import Blocks
 from dask_diffhub.inference import weights
-from dask_diffhub.inference.devices import array_library
+from dask_diffhub.inference.devices import array_library, choose_gpu
 from dask_diffhub.inference.draws import with_draws
 from dask_diffhub.inference.nulls import NullDistribution
 from dask_diffhub.inference.summaries import Candidates, PairSummary, TileSummary
@@ -93,6 +93,7 @@ def evaluate_tile(
 ) -> tuple[TileSummary, Blocks]:
     """A tile that is the only one needs no `survey`: it takes its own."""
     tile = replace(tile, xp=array_library(testing.device))
+    choose_gpu(tile.xp, tile.name)
     estimates = estimate(tile, *inputs)
     tested = _Tested(estimates, testing)
     survey = survey or tested.survey()

@@ -164,7 +164,7 @@ def test_many_small_changes_are_noticed_though_no_edge_is():
     ],
 )
 def test_the_kernels_use_only_the_array_api(monkeypatch, options):
-    """They run on CuPy from the same source, which cannot be tested without a GPU."""
+    """They run on CuPy from the same source. test_gpu.py tests that where there is a GPU."""
     groups = regulated(d=40)
     monkeypatch.setattr(Plan, "side", 16)
     on_numpy = dh.infer(*groups, draws=100, **options)
