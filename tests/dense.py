@@ -126,7 +126,7 @@ def correlation_strengths(x, y, in_y):
     fisher, variance = [], 0
     for own in (~in_y, in_y):
         values, radii = pooled[own], squares[own].mean(1)
-        scale = values.var(0, ddof=1)
+        scale = squares[own].sum(0) / (own.sum() - 1)
         sandwich = influence[own].var(0) / np.outer(scale, scale) / np.maximum(1 - r**2, 1e-9) ** 2
         tails = np.maximum(radii @ squares[own] / squares[own].sum(0) / radii.mean() / if_normal, 1)
         variance = variance + np.maximum(sandwich, np.sqrt(np.outer(tails, tails))) / (own.sum() - 3)

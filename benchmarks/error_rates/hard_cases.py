@@ -107,8 +107,10 @@ def _silent_genes(folder):
 
     def design(rng):
         groups = [real.values(folder, "gtex_breast_sex", sex) for sex in ("male", "female")]
-        low, high = np.sort([np.median(rows, axis=0) for rows in groups], axis=0)
-        expressed = low > high / 50
+        # The panel's other genes are XIST and those on Y.
+        expressed = real.features(real.table(folder, "gtex_breast_sex")).columns.str.match(
+            "IG[HKL]|JCHAIN|CDKN2A|KDM6A"
+        )
         delta = np.where(np.outer(expressed, expressed), np.nan, 0)
         return with_truth(*(rng.permutation(rows)[:150] for rows in groups), delta)
 

@@ -1,7 +1,7 @@
 """Changes of plain correlation, calibrated by relabelling."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -27,7 +27,7 @@ _LIGHT_KURTOSIS = 8
 
 class Pearson(Estimator):
     name = "pearson"
-    version = 2
+    version = 3
     description = "the difference of the groups' correlations, tested on Fisher's scale"
     targets = (CORRELATION,)
     takes_weights = True
@@ -45,20 +45,10 @@ class Pearson(Estimator):
         is_pair = len(groups) == 2
         statistic = formulas.CORRELATION if is_pair else formulas.LINEAR_CORRELATION
         return Fit(
-            partial(_estimate, _with_alignment_counted(Design.of(problem, statistic, data))),
+            partial(_estimate, Design.of(problem, statistic, data)),
             batches_of_tile(batches, pooled),
             bootstraps_genes=not is_pair or problem.sizes[0] > _EQUAL_SIZES * problem.sizes[1],
         )
-
-
-def _with_alignment_counted(design: Design) -> Design:
-    """Charges the data's groups for being aligned, which relabelled groups are not.
-
-    A relabelled group's mean is off the pooled one by chance, and that raises its sandwich variance. Without
-    the same allowance the data's statistics would be slightly too large beside those of the draws.
-    """
-    sizes = np.array(design.units.group_sizes)
-    return replace(design, lost_freedom=list(1 - sizes / sizes.sum() + design.lost_freedom))
 
 
 @dataclass(frozen=True)

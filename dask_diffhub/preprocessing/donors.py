@@ -34,6 +34,8 @@ _MOST_SUBTYPES = 7
 _PLAINLY_ALIKE = 0.25
 # Effects of a label that agree less than this between the groups belong to different things.
 _AGREEING = 0.55
+# They must also differ with a p-value under this.
+_DIFFERING = 1e-3
 
 
 def refuse_repeated_names(names: np.ndarray, level: str) -> None:
@@ -107,6 +109,8 @@ def _are_donors(labels: Sequence[np.ndarray], ranks: Sequence[np.ndarray], is_co
     is_numbered_alike = len(common) > 1 and np.minimum(*shares).sum() > 0.5
     if not (is_numbered_alike and all(alike) and _agreement(labels, ranks, common) < _AGREEING):
         return False
+    if not _effects_differ(labels, ranks):
+        return False
     # Any stretches of a time series differ, and it gets a refusal of its own.
     return autocorrelation(ranks[0] - label_means(ranks[0], labels[0])) is None
 
@@ -121,6 +125,16 @@ def _are_alike(labels: np.ndarray, ranks: np.ndarray, least: float) -> bool:
         views.append(whitened(centred))
     found = (resemblance(view, codes) for view in views)
     return any(one.matters and one.correlation > least for one in found)
+
+
+def _effects_differ(labels: Sequence[np.ndarray], ranks: Sequence[np.ndarray]) -> bool:
+    """Whether they do beyond chance. In a small study, a subtype's effects may agree poorly by chance."""
+    both = np.concatenate(labels)
+    values, in_second = np.vstack(ranks)[both >= 0], (np.arange(len(both)) >= len(labels[0]))[both >= 0]
+    both = both[both >= 0]
+    rest, cells = values - label_means(values, both), pd.factorize(2 * both + in_second)[0]
+    views = [rest, whitened(rest)] if 4 * rest.shape[1] <= len(rest) else [rest]
+    return any(resemblance(view, cells, spent=_count(both)).p_value < _DIFFERING for view in views)
 
 
 def _agreement(labels: Sequence[np.ndarray], ranks: Sequence[np.ndarray], common: np.ndarray) -> float:

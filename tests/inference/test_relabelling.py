@@ -78,3 +78,10 @@ def test_the_table_of_edges_is_cut_where_too_many_pairs_change(monkeypatch):
     assert dh.global_test(cut).p_value == 0.01
     with pytest.raises(dh.InputError, match="reaches beyond this large result's table"):
         dh.edges(cut)
+
+
+def test_centring_the_groups_gives_the_data_no_edge_over_the_draws():
+    """The bound is three standard errors of the mean score, and a bias of 1% in z would exceed it."""
+    rng, options = np.random.default_rng(0), {"target": "correlation", "draws": 99, "independent": True}
+    scores = [dh.infer(*rng.standard_normal((2, 10, 200)), **options)["node_score"].mean() for _ in range(8)]
+    assert abs(np.mean(scores)) < 0.14

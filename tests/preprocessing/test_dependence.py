@@ -6,6 +6,7 @@ from scipy.signal import lfilter
 
 import dask_diffhub as dh
 from dask_diffhub.data.study import check_study, from_groups
+from dask_diffhub.preprocessing import donors
 from dask_diffhub.preprocessing.prepare import prepare
 from dask_diffhub.settings import settings_from
 from tests.samples import chain, named
@@ -55,6 +56,13 @@ def test_a_factor_of_both_groups_is_no_donor_even_if_the_rows_are_sorted_by_it(s
     study, labels = clustered(count, size, 1.5, seed, shared=True)
     study = study.assign_coords(V3=("sample", labels))
     assert len(run(study.sortby("V3") if size >= 20 else study).nodes) == 10
+
+
+def test_effects_that_agree_poorly_by_chance_are_no_donors(monkeypatch):
+    study, labels = clustered(4, 12, shared=True)
+    # Any two small groups can disagree this much.
+    monkeypatch.setattr(donors, "_agreement", lambda *arguments: 0)
+    assert len(run(study.assign_coords(V3=("sample", labels))).nodes) == 10
 
 
 def test_nested_labels_are_no_donors_without_resemblance_or_as_kinds():

@@ -65,12 +65,19 @@ class Gene(NamedTuple):
     unit: Any
 
 
-def _terms(sums: Sums, pair: Pair, size: Size, a: Gene, b: Gene) -> tuple[Any, Any]:
-    """The correlation of u and w, and the sandwich variance of the influence on the group's own scale."""
-    scale, mean = a.inverse_sd * b.inverse_sd, sums.product * size.inverse
+def _moments(sums: Sums, pair: Pair, size: Size, a: Gene, b: Gene) -> tuple[Any, Any]:
+    """The correlation of u and w, and the sandwich variance of the influence."""
+    mean = sums.product * size.inverse
     influence = mean + pair.p * a.mean_square + pair.q * b.mean_square - pair.mean_influence
     sandwich = sums.squared_influence * size.inverse - size.mean_weight * influence * influence
-    return (mean - a.mean * b.mean) * size.unbiasing * scale, sandwich * scale * scale
+    return (mean - a.mean * b.mean) * size.unbiasing * (a.inverse_sd * b.inverse_sd), sandwich
+
+
+def _terms(sums: Sums, pair: Pair, size: Size, a: Gene, b: Gene) -> tuple[Any, Any]:
+    """The same with the sandwich on the group's own scale."""
+    correlation, sandwich = _moments(sums, pair, size, a, b)
+    scale = a.inverse_sd * b.inverse_sd
+    return correlation, sandwich * scale * scale
 
 
 def _entries(pair: Pair, a: Gene, b: Gene) -> tuple[Any, Any, Any]:
@@ -108,8 +115,11 @@ def partial_correlation(xp: Any, sums: Sums, pair: Pair, size: Size, a: Gene, b:
 
 def correlation(xp: Any, sums: Sums, pair: Pair, size: Size, a: Gene, b: Gene) -> tuple[Any, Any]:
     """Pearson's correlation, and the variance of its Fisher's z."""
-    estimate, sandwich = _terms(sums, pair, size, a, b)
-    variance = xp.maximum(sandwich / pair.normal_variance, pair.left_by_pairing * a.tails * b.tails)
+    estimate, sandwich = _moments(sums, pair, size, a, b)
+    # The influence is about the pooled mean, so its scale must be too. The data's groups are centred there
+    # and relabelled groups are not, and a scale about the group's own mean would favour the data.
+    scale = a.mean_square * b.mean_square * (size.unbiasing * size.unbiasing) * pair.normal_variance
+    variance = xp.maximum(sandwich / scale, pair.left_by_pairing * a.tails * b.tails)
     return xp.minimum(xp.maximum(estimate, -pair.limit), pair.limit), variance * size.inverse_freedom
 
 
@@ -131,9 +141,10 @@ def difference(xp: Any, pair: Pair, first: tuple[Any, Any], second: tuple[Any, A
 
 def fisher_difference(xp: Any, pair: Pair, first: tuple[Any, Any], second: tuple[Any, Any]) -> Any:
     """The same for Fisher's z. A difference δ enters as 2 sinh(δ / 2), which needs no slow logarithm."""
-    up = xp.sqrt((pair.one + second[0]) * (pair.one - first[0]))
-    down = xp.sqrt((pair.one - second[0]) * (pair.one + first[0]))
-    return (up - down) / xp.sqrt(up * down * (first[1] + second[1]))
+    a, b, one = first[0], second[0], pair.one
+    root = xp.sqrt((one - a) * (one + a) * (one - b) * (one + b))
+    spread = (one - a * b + root) * root * (first[1] + second[1])
+    return (b - a) * xp.sqrt((one + one) / spread)
 
 
 @dataclass(frozen=True)
