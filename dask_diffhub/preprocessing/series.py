@@ -67,3 +67,7 @@ def _without_sorting(study: xr.Dataset, rows: np.ndarray, ranks: np.ndarray) -> 
     sorting = [change for change in changes if change.sum() * _LEAST_STRETCH <= len(rows)]
     if sorting:
         yield ranks - label_means(ranks, np.any(sorting, axis=0).cumsum())
+    # A batch may also come in many short stretches.
+    for code in codes:
+        if 1 < len(np.unique(code)) <= len(rows) / _LEAST_STRETCH:
+            yield ranks - label_means(ranks, code)

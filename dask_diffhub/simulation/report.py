@@ -23,6 +23,7 @@ from dask_diffhub.simulation.summary import failures, grid_dims, metric_names, s
 
 FILES = ("summary.csv", "report.html", "plan.csv")
 _MOST_ROWS = 500
+_COLUMNS_A_TABLE = 6
 # Of the parameters in a docstring.
 _FIRST_SENTENCES = r"(?m)^(\w+) : .*\n +([\s\S]*?\.)\s"
 _INTERVALS = (*COVERAGES, "length_changed", "length_unchanged")
@@ -70,13 +71,19 @@ def write_files(cube: xr.Dataset, folder: Folder, simulation: Simulation) -> str
         parameters=_parameters(layout, simulation),
         sections=sections,
         most_panels=MOST_PANELS if plots.cut else None,
-        summary=summary.head(_MOST_ROWS)[[*grid_dims(cube), "done", "failed", *names]],
+        summaries=_in_parts(summary.head(_MOST_ROWS), list(grid_dims(cube)), ["done", "failed", *names]),
         meanings={name: cube[name].attrs["long_name"] for name in names},
         rows_left_out=max(0, len(summary) - _MOST_ROWS),
         failed=failed,
     )
     folder.write(files)
     return "\n".join(lines)
+
+
+def _in_parts(table: pd.DataFrame, keys: list[str], columns: list[str]) -> list[pd.DataFrame]:
+    """Tables that are narrow enough for paper, each of which repeats the keys."""
+    starts = range(0, len(columns), _COLUMNS_A_TABLE)
+    return [table[[*keys, *columns[start : start + _COLUMNS_A_TABLE]]] for start in starts]
 
 
 def _sections(summary: pd.DataFrame, names: list[str], planning: bool) -> dict[str, list[str]]:

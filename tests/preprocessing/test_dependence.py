@@ -136,3 +136,13 @@ def test_clinical_tables_need_no_flags(shared, name, reading, transform):
 def test_the_extreme_samples_of_skewed_and_collinear_genes_are_no_copies(seed):
     groups = np.exp(2 * chain(np.random.default_rng(seed), 120, 8, 0.95)).reshape(2, 60, 8)
     assert len(run(from_groups(*groups)).nodes) == 8
+
+
+def test_a_batch_in_many_short_stretches_is_no_time_series():
+    rng = np.random.default_rng(0)
+    batch = np.tile(np.repeat([0, 1, 2], 8), 10)
+    values = chain(rng, 240, 10) + 2 * rng.standard_normal((3, 10))[batch]
+    study = from_groups(values[:120], values[120:])
+    with pytest.raises(dh.InputError, match="time series"):
+        run(study)
+    assert len(run(study.assign_coords(kit=("sample", batch))).nodes) == 10

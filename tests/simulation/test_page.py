@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import dask_diffhub as dh
+from tests.report import browser
 
 
 def honest(x, y):
@@ -42,3 +43,16 @@ def test_it_has_no_empty_panels(written):
     figures = dict(re.findall(r"<code>(\w+)</code>\)</figcaption>(.*?)</figure>", written[1], re.DOTALL))
     panels = {name: re.findall(r">m = (\d)</text>", svg) for name, svg in figures.items()}
     assert panels.pop("seconds") and panels == {"any_false_edge": ["0", "1", "3"], "hub_power": ["3"]}
+
+
+def test_a_page_with_all_metrics_fits_on_paper(tmp_path):
+    spec = {"design": "band", "replicates": 2, "grid": {"d": 6, "n": 40, "m": [0, 3], "draws": 99}}
+    with dask.config.set(scheduler="synchronous"):
+        dh.simulate(spec, out=tmp_path)
+    with browser.start() as chromium:
+        chromium.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+        chromium.set_window_size(browser.WIDTHS["paper"], 900)
+        chromium.get((tmp_path / "report.html").as_uri())
+        assert (
+            chromium.execute_script("return document.documentElement.scrollWidth") <= browser.WIDTHS["paper"]
+        )

@@ -70,7 +70,7 @@ function drawExpression(gene, width) {
 
 // `valueOf(i, j)` is null for a pair without a value.
 function matrixPanel(genes, width, valueOf, colourOf, symbol) {
-  const names = genes.map((gene) => shortened(data.names[gene], 18));
+  const names = genes.map((gene) => shortened(data.names[gene], 24));
   const size = Math.min(11, (0.8 * width) / genes.length);
   const margin = Math.max(...names.map((name) => widthOf(name, size))) + 5;
   const cell = Math.min(26, (width - margin) / genes.length);

@@ -17,7 +17,7 @@ const pValue = (value) => digits(value, 2);
 
 // Long names often differ only at one of their ends.
 const shortened = (text, most) =>
-  text.length > most ? `${text.slice(0, Math.ceil(most / 2))}…${text.slice(1 - Math.floor(most / 2))}` : text;
+  text.length > most ? `${text.slice(0, most - 8)}…${text.slice(-7)}` : text;
 
 const range = (length) => Array.from({ length }, (_, index) => index);
 
