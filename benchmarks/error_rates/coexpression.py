@@ -46,7 +46,7 @@ def scenarios(folder):
     if folder is None:
         return
     for n in (25, 45, 90):
-        yield _findings(f"brca-{n}", _subsample(folder, _breast_subtypes, n), 40)
+        yield _findings(f"brca-{n}", _subsample(folder, _breast_subtypes, n), 200 if n == 25 else 40)
         yield _findings(f"thyroid-{n}", _subsample(folder, _thyroid, n), 40)
     yield _findings("leukaemia-lineage", _leukaemia(folder, "group == 'B'", "group == 'T'"), 3)
     fusions = (f"group == 'B' and fusion == '{fusion}'" for fusion in ("BCR/ABL", "NEG"))

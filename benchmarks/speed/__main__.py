@@ -4,6 +4,7 @@ import argparse
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -72,15 +73,14 @@ def sizes(args):
     for name, source, d, n in cases:
         rounds = 3 if d and d <= 500 else 1
         timing, kinds, peak, shape = clocks.analysis(source, d, n, rounds, repeats=4)
-        products, bootstrap = clocks.matrix_products(*shape), kinds["tile"] + kinds.get("survey", 0)
+        products, draws = clocks.matrix_products(*shape), kinds["tile"] + kinds.get("survey", 0)
         yield {
             "input": name,
             "`infer`, s": f"{timing.wall:.2f}",
             "fit": f"{kinds['rows']:.2f}",
-            "bootstrap": f"{bootstrap:.2f}",
+            "draws": f"{draws:.2f}",
             "MiB": f"{peak:,.0f}",
             "whole / products": f"{timing.wall / products:.2f}",
-            "bootstrap's rate": f"{products / bootstrap:.0%}",
         }
 
 
@@ -90,6 +90,26 @@ def features(args):
             "binary" if "family" in options else "sparse", 200, 400, **options
         )
         yield {"at d = 200, n = 400": name, "`infer`, s": f"{timing.wall:.2f}", "MiB": f"{peak:,.0f}"}
+
+
+def coexpression(args):
+    for d in (d for d in (200, 1000, 5000, 20000) if d <= args.most_genes):
+        timing, _, peak, _ = clocks.analysis("sparse", d, 100, stored=d > 1000, target="correlation")
+        seconds = {"`infer`, s": f"{timing.wall:.1f}", "CPU, s": f"{timing.cpu:.1f}"}
+        yield {"genes": f"{d:,}", **seconds, "MiB": f"{peak:,.0f}"}
+
+
+def groups(args):
+    """Each group against the first, beside two groups of the same sizes."""
+    table = inputs.table("sparse", 300, 300).sample(frac=1, random_state=0)
+    for target in ("precision", "correlation"):
+        seconds = {}
+        for count in (2, 3, 6):
+            labels = np.repeat(list("abcdef"[:count]), 100)
+            study = dh.read(table.head(len(labels)).assign(group=labels), group="group")
+            seconds[count] = clocks.timed(partial(dh.infer, study, target=target, progress=False), 3).wall
+        ratios = {f"{count} groups / 2": f"{seconds[count] / seconds[2]:.1f}" for count in (3, 6)}
+        yield {"target": target, "2 groups, s": f"{seconds[2]:.2f}"} | ratios
 
 
 def commands(args):
@@ -115,7 +135,7 @@ def commands(args):
 
 
 def main():
-    parts = {part.__name__: part for part in (against_peers, sizes, features, commands)}
+    parts = {part.__name__: part for part in (against_peers, sizes, coexpression, features, groups, commands)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of real data")
     parser.add_argument("--rscript", default=shutil.which("Rscript"), help="an Rscript that has glasso")

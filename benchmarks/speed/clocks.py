@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from dask.diagnostics import Profiler
@@ -54,9 +55,10 @@ def matrix_products(pairs, samples, draws=1000):
     return timed(lambda: np.matmul(scores, multipliers, out=out), 7).wall * pairs / len(scores)
 
 
-def analysis(source, d=None, n=None, rounds=1, **options):
+def analysis(source, d=None, n=None, rounds=1, stored=False, **options):
     """In a fresh process, after its imports: timing, seconds by kind of task, peak MiB, pairs and samples."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool, TemporaryDirectory() as folder:
+        options |= {"store": f"{folder}/result.zarr"} if stored else {}
         return pool.submit(_analysis, source, d, n, rounds, options).result()
 
 
