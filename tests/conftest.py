@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,12 @@ settings.load_profile("seeded")
 # Hypothesis also draws the constants of every module of ours that is loaded, and has no setting against it.
 # The examples would then depend on which tests a process ran before.
 providers.is_local_module_file = lambda path: False
+
+
+def pytest_configure(config):
+    """Test processes that run side by side only slow each other down with BLAS threads of their own."""
+    if getattr(config.option, "numprocesses", None):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")
