@@ -1,6 +1,14 @@
 """Every scenario of the benchmark."""
 
-from benchmarks.error_rates import battery, coexpression, confounders, designs, hard_cases, models
+from benchmarks.error_rates import (
+    battery,
+    coexpression,
+    confounders,
+    designs,
+    hard_cases,
+    independent_genes,
+    models,
+)
 
 
 def scenarios(data=None, fresh=None):
@@ -11,6 +19,7 @@ def scenarios(data=None, fresh=None):
         *(battery.scenarios(data, "battery") if data else ()),
         *designs.scenarios(data),
         *confounders.scenarios(),
+        *independent_genes.scenarios(),
         *models.scenarios(data),
         *(battery.scenarios(fresh, "fresh") if fresh else ()),
     ]

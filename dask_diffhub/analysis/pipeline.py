@@ -98,6 +98,7 @@ class Analysis:
             seen=self.prepared.seen,
             ignores_scale=self.prepared.record["along"] is not None,
             ranked_among=self.prepared.record["ranked_among"],
+            block_variance_factor=self.prepared.block_variance_factor,
         )
 
 

@@ -55,6 +55,8 @@ class Problem:
         Whether Δ is wanted for genes that have the variance 1 in each group.
     ranked_among : int or None
         If the values are normal scores of ranks, how many samples were ranked together.
+    block_variance_factor : float
+        How much more an estimate varies than the differences between its blocks show. 1 without blocks.
     """
 
     groups: tuple[Group, ...]
@@ -68,6 +70,7 @@ class Problem:
     seen: np.ndarray | None = None
     ignores_scale: bool = False
     ranked_among: int | None = None
+    block_variance_factor: float = 1.0
 
     @property
     def d(self) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from dask_diffhub.compute.tasks import Tasks
 from dask_diffhub.estimators.base import Estimator, Fit, Problem
 from dask_diffhub.estimators.batches import batches_of_tile, gene_batches
-from dask_diffhub.estimators.moments import formulas, ranks
+from dask_diffhub.estimators.moments import formulas
 from dask_diffhub.estimators.moments.design import Design, weighted
 from dask_diffhub.estimators.moments.genes import PooledGenes, scaled
 from dask_diffhub.estimators.moments.pairs import TileMoments
@@ -27,7 +27,7 @@ _LIGHT_KURTOSIS = 8
 
 class Pearson(Estimator):
     name = "pearson"
-    version = 3
+    version = 4
     description = "the difference of the groups' correlations, tested on Fisher's scale"
     targets = (CORRELATION,)
     takes_weights = True
@@ -69,9 +69,8 @@ def _estimate(design: Design, tile: Tile, rows: Iterable[_Batch], columns: Itera
     delta, variance = weighted(design.weights, groups)
     se = abs(design.weights[0]) * _standard_error(*groups) if len(groups) == 2 else np.sqrt(variance)
     strength = np.abs(moments.contrast(groups))
-    if design.ranked_among:
-        widening = np.sqrt(ranks.variance_factor(moments.in_group(-1)[0], design.ranked_among))
-        se, strength = se * widening, strength / widening
+    widening = design.widening(lambda: moments.in_group(-1)[0])
+    se, strength = se * widening, strength / widening
     return TileEstimates(
         **design.reported(tile, delta, se, [estimate for estimate, _ in groups]),
         scores=moments.scores(),

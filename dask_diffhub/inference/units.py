@@ -57,6 +57,11 @@ class Units:
         """Whether the unit's block has a unit in another group too."""
         return self._units_in_block > 1
 
+    @property
+    def paired_share(self) -> float:
+        """Of the samples."""
+        return float(np.average(self.paired, weights=self.sizes))
+
     @cached_property
     def summing(self) -> csr_array | None:
         """Units × samples: adds up each unit's samples. None stands for the identity."""

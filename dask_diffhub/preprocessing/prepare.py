@@ -10,6 +10,7 @@ import xarray as xr
 from dask_diffhub.errors import counted, listed
 from dask_diffhub.preprocessing import (
     adjusting,
+    block_variance,
     blocks,
     compositions,
     covariates,
@@ -96,6 +97,7 @@ def prepare_contrasts(study: xr.Dataset, settings: Settings) -> list[Prepared]:
             "ranked_among": min(map(len, rows)) if is_ranked else None,
         },
         seen=filled.seen[kept] if filled else None,
+        lost_between_runs=_lost_between_runs(panel, settings),
     )
     # Ranks within a group say nothing of its expression.
     shown = study["expression"].values if is_ranked else transformed
@@ -155,6 +157,13 @@ def _spend_blocks(
             blocks.require_some_blocks(own, group.level, option)
         else:
             blocks.require_enough_blocks(own, group.blocks_spent, group.level, option)
+
+
+def _lost_between_runs(panel: Panel, settings: Settings) -> float:
+    if not isinstance(settings.blocks, int):
+        return 1.0
+    centred = (values - values.mean(0) for values in panel.values)
+    return max(block_variance.lost_between_runs(series, settings.blocks) for series in centred)
 
 
 def _by_name(group: PanelGroup, study: xr.Dataset) -> PanelGroup:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dask_diffhub.groups import Group, of_side
-from dask_diffhub.preprocessing import blocks, screening
+from dask_diffhub.preprocessing import block_variance, blocks, screening
 from dask_diffhub.preprocessing.panel import PanelGroup
 from dask_diffhub.weighting import Contrast
 
@@ -28,6 +28,8 @@ class Preparation:
     record: dict[str, Any]
     # The share of each gene's values that were not filled in. None without gaps.
     seen: np.ndarray | None
+    # The factor by which a time series varies more than its blocks show, and otherwise 1.
+    lost_between_runs: float
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Prepared(Preparation):
     blocks: np.ndarray | None
     # Of Student's t, where blocks make z less than normal.
     freedom: float | None
+    # The factor on each variance that is taken between blocks.
+    block_variance_factor: float
     # In the order of `groups`.
     descriptions: list[Description]
 
@@ -76,17 +80,20 @@ class Prepared(Preparation):
             Group("xy"[w > 0], g.values, g.spent + g.spent_in_blocks, abs(w), levels.index(g.level))
             for g, w in zip(chosen, weights, strict=True)
         )
-        numbers, freedom = None, None
+        numbers, freedom, factor = None, None, preparation.lost_between_runs
         if labels is not None:
             by_group = [labels[group.rows] for group in chosen]
             numbers = pd.factorize(np.concatenate(by_group))[0]
             freedom = blocks.block_freedom(by_group, [group.blocks_spent for group in chosen])
+            if not preparation.record["centred_within_blocks"]:
+                factor *= block_variance.lost_to_centring(by_group)
         return cls(
             **vars(preparation),
             contrast=contrast,
             groups=groups,
             blocks=numbers,
             freedom=freedom,
+            block_variance_factor=factor,
             descriptions=[descriptions[group.level] for group in chosen],
         )
 

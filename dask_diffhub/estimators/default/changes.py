@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dask_diffhub.estimators.moments import ranks
 from dask_diffhub.estimators.moments.design import Design, Estimate, weighted
 from dask_diffhub.estimators.moments.genes import PooledGenes
 from dask_diffhub.estimators.moments.pairs import TileMoments
@@ -74,10 +73,8 @@ def estimate_tile(
     discount = unconfirmed_discount * np.sqrt(left.common.kurtosis[j] * right.common.kurtosis[k])
     strength = np.clip(np.sign(change) * common.contrast(blind), size / discount, size)
     se *= np.divide(size, strength, out=np.ones(len(se)), where=strength > 0)
-    if design.ranked_among:
-        correlation = (left.normal_scores @ right.normal_scores.T)[j, k]
-        widening = np.sqrt(ranks.variance_factor(correlation, design.ranked_among))
-        se, strength = se * widening, strength / widening
+    widening = design.widening(lambda: (left.normal_scores @ right.normal_scores.T)[j, k])
+    se, strength = se * widening, strength / widening
 
     roots = [1.0 if scale is None else own.root_diagonals(g, scale) for g, scale in enumerate(scales)]
     sign = -1 if target.depends_on_scale else 1

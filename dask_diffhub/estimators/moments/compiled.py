@@ -71,7 +71,7 @@ def _fill(in_group: Any, contrast: Any, arrays: Any) -> None:
         start, size = run * _RUN, sizes[run, 0]
         for i in range(len(out)):
             own, a, b, row = pairs[i], left[run, j[i]], right[run, k[i]], out[i, start:]
-            pair = Pair(own[0], own[1], own[2], own[3], own[4], own[5], own[6], own[7], own[8])
+            pair = Pair(own[0], own[1], own[2], own[3], own[4], own[5], own[6], own[7], own[8], own[9])
             count, all_products, all_squares = min(_RUN, len(row)), totals[i, 0], totals[i, 1]
             for draw in range(_RUN):
                 room[_at(0, draw)], room[_at(1, draw)] = all_products, all_squares

@@ -1,12 +1,13 @@
 """What every tile must know of the samples and of the contrast."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from dask_diffhub.estimators.base import Problem
+from dask_diffhub.estimators.moments import ranks
 from dask_diffhub.estimators.moments.formulas import Size, Statistic
 from dask_diffhub.estimators.moments.genes import radii
 from dask_diffhub.groups import SIGNS, of_side
@@ -31,6 +32,7 @@ class Design:
     # The share of each gene's values that were not filled in, if any were.
     seen: np.ndarray | None
     ranked_among: int | None
+    block_variance_factor: float
 
     @classmethod
     def of(cls, problem: Problem, statistic: Statistic, data: Sequence[np.ndarray]) -> "Design":
@@ -45,12 +47,18 @@ class Design:
             [group.position for group in problem.groups],
             problem.seen,
             problem.ranked_among,
+            problem.block_variance_factor,
         )
 
     @property
     def relative_weights(self) -> list[float]:
         """Scaled so that the first group's is −1."""
         return [-weight / self.weights[0] for weight in self.weights]
+
+    def widening(self, pooled_correlation: Callable[[], np.ndarray]) -> Any:
+        """The factor on a standard error for what relabelling cannot see, of blocks and of ranks."""
+        of_ranks = ranks.variance_factor(pooled_correlation(), self.ranked_among) if self.ranked_among else 1
+        return np.sqrt(self.block_variance_factor * of_ranks)
 
     def sizes(self, members: np.ndarray, lost_freedom: Any, standardizing: bool) -> Size:
         """`members` is units × groups, zeros and ones."""

@@ -33,6 +33,8 @@ class Pair(NamedTuple):
     normal_variance: Any
     # The share of the variance of independent samples that pairing leaves.
     left_by_pairing: Any
+    # The share of the samples whose block has samples in another group too.
+    paired: Any
     one: Any
     # A correlation is kept within ± this, where Fisher's z is finite.
     limit: Any
@@ -118,7 +120,9 @@ def correlation(xp: Any, sums: Sums, pair: Pair, size: Size, a: Gene, b: Gene) -
     estimate, sandwich = _moments(sums, pair, size, a, b)
     # The influence is about the pooled mean, so its scale must be too. The data's groups are centred there
     # and relabelled groups are not, and a scale about the group's own mean would favour the data.
-    scale = a.mean_square * b.mean_square * (size.unbiasing * size.unbiasing) * pair.normal_variance
+    own = a.mean_square * b.mean_square
+    # A paired unit's influence is a difference between the groups, and so has the pooled scale, which is 1.
+    scale = (own + pair.paired * (pair.one - own)) * (size.unbiasing * size.unbiasing) * pair.normal_variance
     variance = xp.maximum(sandwich / scale, pair.left_by_pairing * a.tails * b.tails)
     return xp.minimum(xp.maximum(estimate, -pair.limit), pair.limit), variance * size.inverse_freedom
 

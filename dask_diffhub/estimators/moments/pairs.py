@@ -64,7 +64,8 @@ class TileMoments:
             for sign in (1, -1)
         )
         normal_variance = (1 - np.minimum(np.abs(correlation - jk - kj), _LARGEST_CORRELATION) ** 2) ** 2
-        return Pair(jk, kj, p, q, correlation + p + q, normal_variance, 1.0, 1.0, _LARGEST_CORRELATION)
+        paired, centre = self._design.units.paired_share, correlation + p + q
+        return Pair(jk, kj, p, q, centre, normal_variance, 1.0, paired, 1.0, _LARGEST_CORRELATION)
 
     def _squared_influence(self) -> list[np.ndarray]:
         """Summed over each group's samples. Multiplied out, that takes a few products of whole matrices."""
