@@ -41,10 +41,10 @@ def test_the_sequential_test_has_the_stated_power():
     assert chance_of_failing(BROKEN) > 0.99 and chance_of_failing(ALPHA) < 0.001
 
 
-def assert_rates_hold(name, target=None, data=None):
+def assert_rates_hold(name, target=None, data=None, **options):
     """Returns the figures of each replicate that it took."""
     scenario = catalogue.scenarios(data)[name]
-    scenario = replace(scenario, options=scenario.options | {"draws": 199})
+    scenario = replace(scenario, options=scenario.options | {"draws": 199, **options})
     simulation = read_spec(scenario.spec(1, [target or scenario.targets[0]]))
     (fit,), readings = simulation.grid.points("fit"), list(simulation.grid.points("test"))
     replicator, rows, undecided = Replicator(simulation), [], set(RATES) & set(scenario.figures)
@@ -77,7 +77,11 @@ def test_error_rates_hold_on_real_data(name, shared):
 
 @pytest.mark.parametrize("name", [each.name for each in confounders.scenarios() if each.table == "options"])
 def test_each_option_prevents_the_false_findings_that_it_is_for(name):
-    assert_rates_hold(name)
+    # An option that only prepares the data does so alike for each target, and correlations are the quickest.
+    reaches_the_fit = name in ("options/donors", "options/pairs", "options/partial-correlation")
+    # Thinning is slow on deep counts, and options/log1p has it.
+    quicker = {"equalize_counts": False} if name == "options/logcpm" else {}
+    assert_rates_hold(name, target=None if reaches_the_fit else "correlation", **quicker)
     without = catalogue.scenarios()[name.replace("options", "without")]
     (cell,) = measure(without, None, without.targets, 6)
     assert cell.first.means["false global"] >= 0.5
