@@ -87,8 +87,23 @@ def scales(
     extremes = 1 / sizes[np.argmax(variances, axis=0)] + 1 / sizes[np.argmin(variances, axis=0)]
     noise = np.sqrt(np.maximum(kurtosis - 1, 2) * extremes)
     plain = np.ptp(np.log(variances), axis=0) > np.maximum(2 * np.log(plain_ratio), 4 * noise)
+    plain[plain] = _bulks_differ([values[:, plain] for values in groups])
     pooled = np.average(variances, axis=0, weights=sizes)
     return [np.sqrt(np.where(plain | (kurtosis < light_kurtosis), own, pooled)) for own in variances]
+
+
+def _bulks_differ(groups: Sequence[np.ndarray]) -> np.ndarray:
+    """Whether a gene's ordinary values are spread differently, by three standard errors.
+
+    A few huge values that fall in one group by chance can multiply its variance by hundreds, but a change of
+    scale moves all values. This is Brown and Forsythe's test, on roots of the distances from the median.
+    """
+    roots = [np.sqrt(np.abs(values - np.median(values, axis=0))) for values in groups]
+    means, sizes = np.array([own.mean(0) for own in roots]), np.array([len(own) for own in roots])
+    variance = np.average([own.var(0) for own in roots], axis=0, weights=sizes)
+    return np.ptp(means, axis=0) > 3 * np.sqrt(
+        variance * (1 / sizes[means.argmax(0)] + 1 / sizes[means.argmin(0)])
+    )
 
 
 def aligned(groups: Sequence[np.ndarray]) -> np.ndarray:
