@@ -111,8 +111,7 @@ def from_cells(cells: pd.DataFrame, header: list[str], source: str, decimal: str
 
     Columns beyond the header are ignored.
     """
-    # np.empty asks for huge pages, which are slow to come by in some virtual machines.
-    numbers = np.frombuffer(bytearray(8 * len(cells) * len(header))).reshape(len(header), len(cells)).T
+    numbers = np.empty((len(cells), len(header)), order="F")
     mixed = {}
     # A column at a time, which saves a copy of the whole table.
     for column, (_, series) in zip(range(len(header)), cells.items(), strict=False):
