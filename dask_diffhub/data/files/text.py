@@ -15,8 +15,8 @@ from dask_diffhub.data.vocabulary import GENE_NAMES, SAMPLE_NAMES, says
 from dask_diffhub.errors import InputError, counted, listed
 
 # The default number parser of pandas 2.3 crashes on an exponent of ten digits, as in the checksum
-# 41e3000000000abc. Two patterns are searched much faster than one that begins with [eE].
-_LONG_EXPONENTS = [re.compile(letter + rb'[-+\s"]*[\d"]{9}') for letter in (b"e", b"E")]
+# 41e3000000000abc. This is what follows the e.
+_LONG_EXPONENT = rb'[-+\s"]*[\d"]{9}'
 
 
 def read_body(text: bytes, head: Head, source: str, decimal: str | None) -> Table:
@@ -81,12 +81,20 @@ def _lacks_first_heading(heading: str, first: list[str], second: list[str]) -> b
     return len(set(second)) == len(second) and not NUMBER.fullmatch(second[0])
 
 
+def _has_long_exponent(text: bytes, start: int) -> bool:
+    """Each letter is searched by itself, and from where it first occurs, which is much faster than [eE]."""
+    firsts = {letter: text.find(letter, start) for letter in (b"e", b"E")}
+    return any(
+        re.compile(letter + _LONG_EXPONENT).search(text, at) for letter, at in firsts.items() if at >= 0
+    )
+
+
 def _parse(
     text: bytes, head: Head, width: int, as_text: set[int], decimal: str | None, source: str
 ) -> pd.DataFrame:
     stream = io.BytesIO(text)
     list(islice(stream, head.header.end))
-    risky = any(pattern.search(text, stream.tell()) for pattern in _LONG_EXPONENTS)
+    risky = _has_long_exponent(text, stream.tell())
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
