@@ -84,8 +84,7 @@ def scales(
         kurtoses.append(np.einsum("ij,ij->j", *[squares / variances[-1]] * 2) / len(values))
     # A group may lack outliers by chance, so the heaviest tails count for all.
     kurtosis, sizes = np.max(kurtoses, axis=0), np.array([len(values) for values in groups])
-    extremes = 1 / sizes[np.argmax(variances, axis=0)] + 1 / sizes[np.argmin(variances, axis=0)]
-    noise = np.sqrt(np.maximum(kurtosis - 1, 2) * extremes)
+    noise = np.sqrt(np.maximum(kurtosis - 1, 2) * _inverse_sizes_of_extremes(variances, sizes))
     plain = np.ptp(np.log(variances), axis=0) > np.maximum(2 * np.log(plain_ratio), 4 * noise)
     plain[plain] = _bulks_differ([values[:, plain] for values in groups])
     pooled = np.average(variances, axis=0, weights=sizes)
@@ -101,9 +100,12 @@ def _bulks_differ(groups: Sequence[np.ndarray]) -> np.ndarray:
     roots = [np.sqrt(np.abs(values - np.median(values, axis=0))) for values in groups]
     means, sizes = np.array([own.mean(0) for own in roots]), np.array([len(own) for own in roots])
     variance = np.average([own.var(0) for own in roots], axis=0, weights=sizes)
-    return np.ptp(means, axis=0) > 3 * np.sqrt(
-        variance * (1 / sizes[means.argmax(0)] + 1 / sizes[means.argmin(0)])
-    )
+    return np.ptp(means, axis=0) > 3 * np.sqrt(variance * _inverse_sizes_of_extremes(means, sizes))
+
+
+def _inverse_sizes_of_extremes(by_group: Sequence[np.ndarray] | np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """For each gene, 1 / n of the group with the highest value plus that of the group with the lowest."""
+    return 1 / sizes[np.argmax(by_group, axis=0)] + 1 / sizes[np.argmin(by_group, axis=0)]
 
 
 def aligned(groups: Sequence[np.ndarray]) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from dask_diffhub.preprocessing.blocks import effective_blocks
 from dask_diffhub.preprocessing.screening import sums_of_squares
+from dask_diffhub.preprocessing.series import neighbour_correlations
 
 
 def lost_to_centring(blocks: Sequence[np.ndarray]) -> float:
@@ -30,7 +31,7 @@ def lost_between_runs(series: np.ndarray, length: int) -> float:
     1 − lag / length of the rows that are so far apart. The most persistent quarter of the genes decides.
     """
     unit = series / np.sqrt(sums_of_squares(series))
-    persistence = np.abs(np.einsum("ij,ij->j", unit[1:], unit[:-1]))
+    persistence = np.abs(neighbour_correlations(unit))
     unit = unit[:, persistence >= np.quantile(persistence, 0.75)]
     lags = np.arange(1, length + 1)
     of_products = np.array([np.vdot(unit[lag:], unit[:-lag]) / unit.shape[1] for lag in lags]) ** 2

@@ -38,10 +38,14 @@ def refuse_time_series(
     )
 
 
+def neighbour_correlations(centred: np.ndarray) -> np.ndarray:
+    """Each gene's correlation between a row and the next."""
+    return np.einsum("ij,ij->j", centred[1:], centred[:-1]) / np.maximum(sums_of_squares(centred), 1e-6)
+
+
 def autocorrelation(centred: np.ndarray) -> float | None:
     """The upper quartile of the genes' correlations between neighbouring rows, if they are plain."""
-    lagged = np.einsum("ij,ij->j", centred[1:], centred[:-1]) / np.maximum(sums_of_squares(centred), 1e-6)
-    typical, often = np.quantile(lagged, [0.5, 0.75], method="lower")
+    typical, often = np.quantile(neighbour_correlations(centred), [0.5, 0.75], method="lower")
     # With few rows a correlation is large by chance.
     is_plain = max(typical, often / 2) > max(_PLAIN_AUTOCORRELATION, 4 / np.sqrt(len(centred)))
     return float(often) if is_plain else None
