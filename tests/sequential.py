@@ -22,10 +22,10 @@ def likelihood_ratio(errors, runs):
     return (BROKEN / ALPHA) ** errors * ((1 - BROKEN) / (1 - ALPHA)) ** (runs - errors)
 
 
-def assert_rates_hold(name, target=None, data=None, **options):
+def assert_rates_hold(name, target=None, data=None):
     """Returns the figures of each replicate that it took."""
     scenario = catalogue.scenarios(data)[name]
-    scenario = replace(scenario, options=scenario.options | {"draws": 199, **options})
+    scenario = replace(scenario, options=scenario.options | {"draws": 199})
     simulation = read_spec(scenario.spec(1, [target or scenario.targets[0]]))
     (fit,), readings = simulation.grid.points("fit"), list(simulation.grid.points("test"))
     replicator, rows, undecided = Replicator(simulation), [], set(RATES) & set(scenario.figures)

@@ -9,11 +9,7 @@ from tests.sequential import assert_rates_hold
 
 @pytest.mark.parametrize("name", [each.name for each in confounders.scenarios() if each.table == "options"])
 def test_each_option_prevents_the_false_findings_that_it_is_for(name):
-    # An option that only prepares the data does so alike for each target, and correlations are the quickest.
-    reaches_the_fit = name in ("options/donors", "options/pairs", "options/partial-correlation")
-    # Thinning is slow on deep counts, and options/log1p has it.
-    quicker = {"equalize_counts": False} if name == "options/logcpm" else {}
-    assert_rates_hold(name, target=None if reaches_the_fit else "correlation", **quicker)
+    assert_rates_hold(name)
     without = catalogue.scenarios()[name.replace("options", "without")]
     (cell,) = measure(without, None, without.targets, 6)
     assert cell.first.means["false global"] >= 0.5
