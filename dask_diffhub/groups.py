@@ -68,6 +68,11 @@ def robust_centre(values: np.ndarray) -> np.ndarray:
     return np.sort(values, axis=0)[cut : len(values) - cut].mean(0)
 
 
+def robust_spread(values: np.ndarray) -> np.ndarray:
+    """A measure of each column's spread that an outlier hardly moves."""
+    return np.sqrt(np.abs(values - robust_centre(values))).mean(0) ** 2
+
+
 def scales(
     groups: Sequence[np.ndarray], plain_ratio: float = 1, light_kurtosis: float = 0
 ) -> list[np.ndarray]:

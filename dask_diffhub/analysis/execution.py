@@ -23,6 +23,9 @@ from dask_diffhub.compute.tasks import ImmediateTasks, Tasks
 from dask_diffhub.errors import InputError
 from dask_diffhub.inference.contrasts import combined, joint_fingerprint
 
+# A process that runs replicates is expected to run at least so many.
+_REPLICATES = 20
+
 
 @dataclass(frozen=True)
 class Job:
@@ -158,7 +161,7 @@ def result_of(jobs: Sequence[Job], store: str | os.PathLike[str] | None) -> xr.D
 
 def in_loop(analysis: Analysis) -> xr.Dataset:
     """The result of a small analysis, computed in the calling thread without Dask."""
-    plan = _sizes(analysis)
+    plan, analysis = _sizes(analysis), replace(analysis, runs=_REPLICATES)
     matrices = _empty_matrices(plan)
     return _joined(matrices, assemble(analysis, build(analysis, ImmediateTasks(matrices), plan.side)))
 

@@ -13,6 +13,7 @@ from dask_diffhub.errors import InputError, counted
 from dask_diffhub.estimators.base import Estimator, Fit, FitSummary, Problem
 from dask_diffhub.estimators.registry import estimator_for, require_suitable
 from dask_diffhub.inference.conclusions import Variables, conclude
+from dask_diffhub.inference.devices import compiles
 from dask_diffhub.inference.evaluation import NO_VARIANCE, Draws, Survey, Testing
 from dask_diffhub.inference.nulls import Multipliers, NullDistribution, Relabellings
 from dask_diffhub.inference.reduction import reduce_all
@@ -39,6 +40,8 @@ class Analysis:
     device: str = "cpu"
     # How many contrasts share the error rate. This analysis is of one of them.
     contrasts: int = 1
+    # Over how many analyses like this one the cost of loading the compiled kernels is spread.
+    runs: int = 1
 
     def __post_init__(self) -> None:
         problem = self.problem(self.scope.d)
@@ -81,6 +84,7 @@ class Analysis:
             largest_degree=int(self.scope.degrees.max()),
             reasons=(*self.estimator.reasons, NO_VARIANCE),
             device=self.device,
+            compiled=compiles(self.device, self.runs * self.scope.count, self.settings.draws),
             contrasts=self.contrasts,
         )
 

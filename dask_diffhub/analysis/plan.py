@@ -12,9 +12,8 @@ from dask_diffhub.compute.locations import Location
 from dask_diffhub.compute.resources import Resources, free_memory
 from dask_diffhub.errors import InputError, counted
 from dask_diffhub.estimators.base import LARGE_GENES, batch_genes
-from dask_diffhub.inference.devices import strip_pairs
+from dask_diffhub.inference.devices import compiles, strip_pairs
 from dask_diffhub.inference.evaluation import MATRICES, candidate_level
-from dask_diffhub.inference.nulls import COMPILED_FROM
 
 MOST_GENES = 60_000
 # Without a shared store the data and every tile pass through the client and the scheduler.
@@ -178,7 +177,7 @@ class Plan:
         on_cluster = self.resources.workers > 0
         held = self._held_bytes if self.stored or on_cluster else 0
         threads = min(self.resources.process_threads, max(self.tiles, -(-self.genes // 64)))
-        kernels = _KERNEL_BYTES if self.pairs * self.draws >= COMPILED_FROM else 0
+        kernels = _KERNEL_BYTES if compiles("cpu", self.pairs, self.draws) else 0
         return threads * self.task_bytes + held + kernels + (0 if on_cluster else self.client_bytes)
 
     def fitted(self) -> "Plan":

@@ -68,10 +68,10 @@ def q_values(by_chance: np.ndarray, contrasts: int) -> np.ndarray:
 
 
 def counted_by_chance(strength: np.ndarray, null_counts: np.ndarray, draws: int) -> np.ndarray:
-    """For strengths in falling order: how many pairs chance alone would make as strong.
+    """How many pairs chance alone would make as strong as each.
 
     `null_counts` is the histogram of an average draw. The data count as one more draw.
     """
-    found = len(strength) - np.searchsorted(strength[::-1], strength)
+    found = len(strength) - np.searchsorted(np.sort(strength), strength)
     beyond = np.cumsum(null_counts[::-1])[::-1]
     return (draws * np.interp(strength, BIN_WIDTH * np.arange(len(beyond)), beyond) + found) / (draws + 1)

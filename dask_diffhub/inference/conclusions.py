@@ -50,7 +50,7 @@ def _with_tests(
     )
     score = (root(gene_excess) - centre) / scale
     null, *bootstrap = np.split(genes.null, genes.null.shape[1] // draws, axis=1)
-    # Multipliers have room to spare, and the methods that use them keep their numbers.
+    # Multipliers are careful enough without this correction.
     is_relabelled = pairs.null_counts is not None
     if joint and is_relabelled:
         null = np.vstack([null[:-1], _held_out(null[-1:])])
@@ -91,7 +91,7 @@ def _edge_table(pairs: PairSummary, contrasts: int) -> Variables:
     if maxima is None or pairs.null_counts is None:
         by_chance = table["p_value"] * pairs.reason_counts[0]
     else:
-        by_chance = counted_by_chance(strength, pairs.null_counts, len(maxima.weak))
+        by_chance = counted_by_chance(table.pop("priority", strength), pairs.null_counts, len(maxima.weak))
     table["q_value"] = q_values(by_chance, contrasts)
     if contrasts > 1:
         # The q-values are worked out again from these, over the edges of all contrasts.

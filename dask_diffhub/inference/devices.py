@@ -12,6 +12,15 @@ from scipy.sparse import csc_array, csr_array
 
 _LIBRARIES = {"cpu": "numpy", "gpu": "cupy"}
 
+# Below this many pairs times draws, the work takes less time than loading the compiled kernels.
+COMPILED_FROM = 1e7
+# The kernels work on vectors of 16 draws.
+_LEAST_COMPILED_DRAWS = 16
+
+
+def compiles(device: str, pairs: int, draws: int) -> bool:
+    return device == "cpu" and pairs * draws >= COMPILED_FROM and draws >= _LEAST_COMPILED_DRAWS
+
 
 def array_library(device: str) -> ModuleType:
     return import_module(_LIBRARIES[device])

@@ -5,13 +5,14 @@ above a floor. Values below it are read as the floor, which can only make a test
 """
 
 from dataclasses import replace
+from functools import cached_property
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from dask_diffhub.inference import rankings
+from dask_diffhub.inference import rankings, weights
 from dask_diffhub.inference.devices import (
     counts_of,
     keep_freed_memory,
@@ -54,7 +55,7 @@ def with_draws(
     source = null.of_tile(tile, estimates, observed, _ABOVE_FLOOR / largest_degree)
     strength = observed.strength.astype(np.float32)
     set_sums = None if sets is None else _SetSums(tile, sets, strength, null.draws)
-    counts = None if estimates.relabelling is None else _Counts(tile.xp, source.floor, null.draws)
+    counts = None if estimates.relabelling is None else _Counts(tile, observed, null.draws)
     kinds: list[_Draws] = []
     keep_freed_memory()
     for strip in tile.strips(strip_pairs(tile.xp, null.samples, null.draws)):
@@ -63,18 +64,18 @@ def with_draws(
         if set_sums is not None:
             set_sums.add(strip.pairs, values[0])
         if counts is not None:
-            counts.add(values[0])
+            counts.add(strip.pairs, values[0])
         for kind in kinds:
             # Nothing else refers to these values, so the next strip takes the same memory, in the cache.
             kind.add(strip, values.pop(0))
-    pair, draw, value = kinds[0].large()
+    pair, draw, value = kinds[0].large
     weak, under = np.full(null.draws, source.floor, np.float32), strength[pair] <= source.floor
     np.maximum.at(weak, draw[under], value[under])
     pairs = replace(
         pairs,
         maxima=Maxima.of(weak, draw, strength[pair], value),
         sets=None if set_sums is None else set_sums.summary(),
-        null_counts=None if counts is None else counts.with_large(value),
+        null_counts=None if counts is None else counts.with_large(pair, draw, value),
     )
     return TileSummary(pairs, *(_gene_draws(tile, side, strength, kinds) for side in (0, 1)))
 
@@ -87,7 +88,7 @@ class _Draws:
     """One kind of draws: the entries above the floor, and the excess summed for each gene."""
 
     def __init__(self, tile: Tile, floor: float, count: int) -> None:
-        self._xp, self.floor, self.count = tile.xp, floor, count
+        self._xp, self._compiled, self.floor, self.count = tile.xp, tile.compiled, floor, count
         self._ends = np.stack([tile.offsets[0], tile.offsets[1] + len(tile.rows)], 1)
         self._sums = np.zeros((len(tile.rows) + len(tile.columns), count), np.float32)
         # For the tile's rows and for its columns.
@@ -96,20 +97,28 @@ class _Draws:
         self._values: list[np.ndarray] = []
 
     def add(self, strip: Strip, null: Any) -> None:
-        """Overwrites `null`."""
+        """May overwrite `null`."""
         xp = self._xp
         flat = xp.reshape(null, (-1,))
-        large = xp.nonzero(flat > self.floor)[0]
+        if self._compiled:
+            from dask_diffhub.inference.scanning import scan
+
+            large = scan(null, self._ends[strip.pairs], self.floor, EXCESS_OVER, self._sums)
+        else:
+            large = xp.nonzero(flat > self.floor)[0]
         self._positions.append(to_host(large) + strip.pairs.start * self.count)
         self._values.append(to_host(xp.take(flat, large)))
+        if self._compiled:
+            return
         raised = raised_to(xp, null, EXCESS_OVER)
         if strip.rectangle is None:
             self._add_scattered(self._ends[strip.pairs], raised)
         else:
             self._add_rectangle(*strip.rectangle, raised)
 
+    @cached_property
     def large(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The pair, the draw and the value of each entry above the floor."""
+        """The pair, the draw and the value of each entry above the floor, once all strips are added."""
         pair, draw = np.divmod(np.concatenate(self._positions), self.count)
         return pair, draw, np.concatenate(self._values)
 
@@ -133,26 +142,44 @@ def _gene_draws(tile: Tile, side: int, strength: np.ndarray, kinds: list[_Draws]
     observed = np.bincount(gene, excess(strength), len(kinds[0].sums[side])).astype(np.float32)
     largest = []
     for number, kind in enumerate(kinds):
-        pair, draw, value = kind.large()
+        pair, draw, value = kind.large
         largest.append(rankings.pack(gene[pair] * width + number * kind.count + draw, value))
     sums = np.column_stack([observed, *(kind.sums[side] for kind in kinds)])
     return GeneDraws(kinds[0].floor, sums, np.concatenate(largest))
 
 
 class _Counts:
-    """The histogram of the null strengths in an average draw."""
+    """The histogram, in an average draw, of what the q-values rank pairs by."""
 
-    def __init__(self, xp: ModuleType, floor: float, draws: int) -> None:
-        self._xp, self._draws, self._counted = xp, draws, min(draws, _DRAWS_UNDER_FLOOR)
-        self._first_large = min(int(floor / BIN_WIDTH) + 1, BINS)
-        self._counts = np.zeros(BINS)
+    def __init__(self, tile: Tile, observed: Observed, draws: int) -> None:
+        self._tile, self._observed = tile, observed
+        self._draws, self._counted = draws, min(draws, _DRAWS_UNDER_FLOOR)
+        self._counts = np.zeros(BINS, np.int64)
 
-    def add(self, null: Any) -> None:
-        self._counts += _histogram(self._xp, null[:, : self._counted]) / self._counted
+    def add(self, pairs: slice, null: Any) -> None:
+        """Counts all values of the first draws."""
+        ranked = self._ranked(self._tile.xp, (pairs, None), null[:, : self._counted])
+        if self._tile.compiled:
+            from dask_diffhub.inference.scanning import count
 
-    def with_large(self, above_floor: np.ndarray) -> np.ndarray:
-        large = _histogram(np, above_floor) / self._draws
-        return np.concatenate([self._counts[: self._first_large], large[self._first_large :]])
+            count(ranked, BIN_WIDTH, self._counts)
+        else:
+            self._counts += _histogram(self._tile.xp, ranked)
+
+    def with_large(self, pair: np.ndarray, draw: np.ndarray, above_floor: np.ndarray) -> np.ndarray:
+        """The values above the floor are counted in all draws instead."""
+        ranked = self._ranked(np, pair, above_floor)
+        under_floor = np.maximum(self._counts - _histogram(np, ranked[draw < self._counted]), 0)
+        return under_floor / self._counted + _histogram(np, ranked) / self._draws
+
+    def _ranked(self, xp: ModuleType, pairs: Any, values: Any) -> Any:
+        if self._observed.share is None:
+            return values
+        spread, share = (
+            xp.asarray(np.maximum(own[pairs], 1e-30), dtype=xp.float32)
+            for own in (self._observed.spread, self._observed.share)
+        )
+        return weights.priority(xp, values / spread, share)
 
 
 def _histogram(xp: ModuleType, values: Any) -> np.ndarray:

@@ -45,6 +45,7 @@ class Testing:
     # The estimator's reasons why a pair is not estimable, and then NO_VARIANCE.
     reasons: tuple[str, ...]
     device: str
+    compiled: bool
     # How many contrasts share the error rate.
     contrasts: int = 1
 
@@ -62,15 +63,16 @@ class Draws:
 class Survey:
     """What a tile must know of all the others before its draws, from a first look at their estimates."""
 
-    connectedness: float = 0.0
+    # The histogram of the pooled |z|, if the tests are weighted.
+    pooled_z: np.ndarray | None = None
     # For each of the levels, how many pairs it would list.
     listed: np.ndarray | None = None
 
     @classmethod
     def merged(cls, surveys: Iterable["Survey"]) -> "Survey":
         parts = list(surveys)
-        listed = np.sum([part.listed for part in parts if part.listed is not None], axis=0)
-        return cls(sum(part.connectedness for part in parts), listed)
+        counts = zip(*((part.pooled_z, part.listed) for part in parts), strict=True)
+        return cls(*(None if own[0] is None else np.sum(own, axis=0) for own in counts))
 
     def candidate_level(self, pairs: int) -> float:
         level = candidate_level(pairs)
@@ -92,14 +94,14 @@ def evaluate_tile(
     tile: Tile, testing: Testing, survey: Survey | None, draws: Draws | None, estimate: Estimate, *inputs: Any
 ) -> tuple[TileSummary, Blocks]:
     """A tile that is the only one needs no `survey`: it takes its own."""
-    tile = replace(tile, xp=array_library(testing.device))
+    tile = replace(tile, xp=array_library(testing.device), compiled=testing.compiled)
     choose_gpu(tile.xp, tile.name)
     estimates = estimate(tile, *inputs)
     tested = _Tested(estimates, testing)
     survey = survey or tested.survey()
-    observed, weight = tested.observed(None if draws is None else survey)
+    observed, weighing = tested.observed(None if draws is None else survey)
     listed = np.flatnonzero(tested.listed(observed, survey.candidate_level(testing.pairs)))
-    extras = estimates.extras | ({} if weight is None else {"weight": weight.astype(np.float32)})
+    extras = estimates.extras | {name: values.astype(np.float32) for name, values in weighing.items()}
     candidates = Candidates(
         a=tile.pairs[0][listed].astype(np.int32),
         b=tile.pairs[1][listed].astype(np.int32),
@@ -138,36 +140,36 @@ class _Tested:
 
     def survey(self) -> Survey:
         relabelling, least_p = self._estimates.relabelling, self.p_value
-        connected = 0.0
+        pooled_z = None
         if relabelling is not None and relabelling.pooled_z is not None:
-            connected = weights.connectedness(relabelling.pooled_z, self._testing.largest_degree).sum()
+            pooled_z = weights.counted(relabelling.pooled_z)
         if self._testing.pairs <= MOST_CANDIDATES:
-            return Survey(float(connected))
+            return Survey(pooled_z)
         if relabelling is not None:
             least_p = np.minimum(least_p, 2 * ndtr(-relabelling.strength))
-        return Survey(float(connected), np.searchsorted(np.sort(least_p), _LEVELS, side="right"))
+        return Survey(pooled_z, np.searchsorted(np.sort(least_p), _LEVELS, side="right"))
 
-    def observed(self, survey: Survey | None) -> tuple[Observed, np.ndarray | None]:
-        """The strengths, and under relabelling their weights. Without draws, `survey` is None."""
+    def observed(self, survey: Survey | None) -> tuple[Observed, dict[str, np.ndarray]]:
+        """The strengths, and the columns that say how they are weighted. Without draws, `survey` is None."""
         testing, relabelling = self._testing, self._estimates.relabelling
         spread: Any = 1.0
-        weight = None
+        share, columns = None, {}
         if relabelling is None or survey is None:
             # Multipliers are normal, so Student's t is first put on the normal scale.
             strength = np.abs(self.z) if testing.freedom is None else -ndtri(self.p_value / 2)
             if not testing.studentized:
                 strength, spread = strength * self.se, self._estimates.score_norm
+        elif survey.pooled_z is None:
+            strength, columns = relabelling.strength, {"weight": np.ones(len(self.z))}
         else:
-            weight = np.ones(len(self.z))
-            if relabelling.pooled_z is not None and relabelling.cautious_pooled_z is not None:
-                spread, weight = (
-                    weights.weights(
-                        weights.connectedness(z, testing.largest_degree), survey.connectedness, testing.pairs
-                    )
-                    for z in (relabelling.pooled_z, relabelling.cautious_pooled_z)
-                )
+            both = np.array([relabelling.pooled_z, relabelling.cautious_pooled_z])
+            share, cautious = weights.shares(both, survey.pooled_z, testing.largest_degree)
+            spread, weight = (weights.weights(own, testing.pairs) for own in (share, cautious))
             strength = relabelling.strength * weight
-        return Observed(np.where(self.estimable, strength, 0), np.where(self.estimable, spread, 0)), weight
+            columns = {"weight": weight, "priority": weights.priority(np, relabelling.strength, cautious)}
+        return Observed(
+            np.where(self.estimable, strength, 0), np.where(self.estimable, spread, 0), share
+        ), columns
 
     def listed(self, observed: Observed, level: float) -> np.ndarray:
         """Under relabelling the tests go by the strength, which a pair's own p-value may understate."""

@@ -5,19 +5,25 @@ A null distribution only makes the draws. `draws.py` reduces them, the same way 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from types import ModuleType
 from typing import Any, Protocol
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
-from dask_diffhub.inference.devices import concatenated, summed, unbuffered
+from dask_diffhub.inference.devices import summed, unbuffered
+from dask_diffhub.inference.hadamard import Transforms
 from dask_diffhub.inference.scores import block_membership
+from dask_diffhub.inference.subsets import Subsets, part_count
 from dask_diffhub.inference.tiles import Observed, Strip, Tile, TileEstimates
 from dask_diffhub.inference.units import Units
 
-# Below this many pairs times draws, the work takes less time than loading the compiled kernels.
-COMPILED_FROM = 2.5e7
+# Draws that share their parts' choices estimate a quantile a little less well than independent ones. Below
+# this many pairs times units, the time that they save is not worth it.
+PARTS_FROM = 1e6
+# A part has at least so many units of each group, and offers at least so many choices.
+_LEAST_UNITS, _LEAST_CHOICES = 2, 16
 # A multiplier that is 1 with this chance, and else 0, has the kurtosis of the normal distribution. Random
 # signs would have too light tails, and normal numbers would need a dense product.
 _CHOSEN = (1 - 3**-0.5) / 2
@@ -47,40 +53,53 @@ def _generator(seed: int, purpose: int) -> np.random.Generator:
 
 @dataclass(frozen=True)
 class Multipliers:
-    """The multiplier bootstrap: each sample's score times a standard normal number."""
+    """The multiplier bootstrap: each block's centred score times a nearly standard normal number."""
 
-    # Samples × draws, equal within blocks. Centring them within each group centres the scores for free.
-    values: np.ndarray
+    units: Units
+    transforms: Transforms
 
     @classmethod
     def drawn(cls, seed: int, draws: int, sizes: tuple[int, ...], blocks: np.ndarray | None) -> "Multipliers":
         count = sum(sizes) if blocks is None else blocks.max() + 1
-        values = _generator(seed, 0).standard_normal((draws, count), np.float32).T
-        values = np.ascontiguousarray(values if blocks is None else values[blocks])
-        for group in np.split(values, np.cumsum(sizes)[:-1]):
-            group -= group.mean(0)
-        return cls(values)
+        return cls(Units(sizes, blocks), Transforms.drawn(_generator(seed, 0), count, draws))
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """Samples × draws, equal within blocks. Centring them in each group centres the scores for free."""
+        values, blocks = self.transforms.matrix(), self.units.blocks
+        values = values if blocks is None else values[blocks]
+        for samples in self.units.samples_by_group:
+            values[samples] -= values[samples].mean(0)
+        return values
 
     @property
     def samples(self) -> int:
-        return len(self.values)
+        return sum(self.units.group_sizes)
 
     @property
     def draws(self) -> int:
-        return self.values.shape[1]
+        return len(self.transforms.radii)
 
     def of_tile(self, tile: Tile, estimates: TileEstimates, observed: Observed, share: float) -> TileNull:
         spread = observed.spread
         ratio = np.divide(spread, estimates.score_norm, out=np.zeros(len(spread)), where=spread > 0)
-        scale, values = tile.xp.asarray(ratio.astype(np.float32)[:, None]), tile.xp.asarray(self.values)
+        scale, floor = tile.xp.asarray(ratio.astype(np.float32)), _normal_floor(spread[spread > 0], share)
+        if tile.compiled:
+            from dask_diffhub.inference.hadamard_kernel import sizes_of_draws
+
+            scores = _scores_of_blocks(tile.xp, estimates, self.units)
+            return TileNull(
+                lambda strip: [sizes_of_draws(scores(strip), scale[strip.pairs], self.transforms)], floor
+            )
+        values = tile.xp.asarray(self.values)
 
         def strips(strip: Strip) -> list[Any]:
             with unbuffered():
                 null = abs(estimates.scores(strip) @ values)
-                null *= scale[strip.pairs, :]
+                null *= scale[strip.pairs][:, None]
             return [null]
 
-        return TileNull(strips, _normal_floor(spread[spread > 0], share))
+        return TileNull(strips, floor)
 
 
 def _normal_floor(spread: np.ndarray, share: float) -> float:
@@ -94,29 +113,6 @@ def _normal_floor(spread: np.ndarray, share: float) -> float:
     return float(np.float32(low))
 
 
-class Subsets:
-    """Sums of rows over each of many subsets of their columns."""
-
-    def __init__(self, xp: ModuleType, members: np.ndarray, compiled: bool) -> None:
-        """`members` is columns × subsets."""
-        self.xp, self.members, self.compiled = xp, members, compiled and xp is np
-        if self.compiled:
-            from dask_diffhub.inference.subset_tables import table_places
-
-            self._places = table_places(members)
-        else:
-            self._matrix = xp.asarray(members.astype(np.float32))
-
-    def sums(self, values: Any) -> Any:
-        if not self.compiled:
-            return values @ self._matrix
-        from dask_diffhub.inference.subset_tables import subset_sums
-
-        out = np.empty((len(values), self.members.shape[1]), np.float32)
-        subset_sums(np.ascontiguousarray(values), self._places, out)
-        return out
-
-
 @dataclass(frozen=True)
 class Relabellings:
     """The estimator's statistic, worked out again with the samples dealt to the groups at random.
@@ -128,13 +124,12 @@ class Relabellings:
     """
 
     units: Units
-    # Units × draws: the group that each unit is dealt to.
-    dealt: np.ndarray
-    # Blocks × draws: the bootstrap's multipliers. None where it is not needed.
-    multipliers: np.ndarray | None
+    # The group that each draw deals each unit to.
+    dealt: Subsets
+    # The blocks whose multiplier is 1 in each draw of the bootstrap. None where it is not needed.
+    chosen: Subsets | None
     # Of Student's t, if blocks give the statistic its longer tails.
     freedom: float | None
-    compiled: bool
 
     @classmethod
     def drawn(
@@ -148,17 +143,26 @@ class Relabellings:
         pairs: int,
     ) -> "Relabellings":
         """If there are no more relabellings than `draws`, each is taken once, and p-values are exact."""
-        if (dealt := units.all_relabellings(weights, draws)) is None:
-            dealt = units.relabelled(_generator(seed, 10), draws)
-        else:
-            # With so few blocks, Student's tails would put the floor above most of the draws.
-            draws, freedom = dealt.shape[1], None
-        multipliers = (
-            _generator(seed, 11).random((draws, units.block.max() + 1)).T < _CHOSEN
-            if bootstraps_genes
-            else None
+        dealing, choosing, blocks = _generator(seed, 10), _generator(seed, 11), units.block.max() + 1
+        parts = min(
+            part_count(len(units.group)) if pairs * len(units.group) >= PARTS_FROM else 1,
+            np.bincount(units.group).min() // _LEAST_UNITS,
+            draws // _LEAST_CHOICES,
         )
-        return cls(units, dealt, multipliers, freedom, pairs * draws >= COMPILED_FROM)
+        if (every := units.all_relabellings(weights, draws)) is not None:
+            # With so few blocks, Student's tails would put the floor above most of the draws.
+            dealt, freedom = Subsets.listed(every), None
+        elif parts <= 1:
+            dealt = Subsets.listed(units.relabelled(dealing, draws))
+        else:
+            dealt = units.relabelled_in_parts(dealing, draws, units.parts(dealing, parts))
+        if not bootstraps_genes:
+            return cls(units, dealt, None, freedom)
+        part, choices = np.zeros(blocks, np.intp), dealt.choices.shape[1]
+        part[units.block] = dealt.part
+        return cls(
+            units, dealt, Subsets(choosing.random((choices, blocks)).T < _CHOSEN, part, dealt.picks), freedom
+        )
 
     @property
     def samples(self) -> int:
@@ -166,40 +170,57 @@ class Relabellings:
 
     @property
     def draws(self) -> int:
-        return self.dealt.shape[1]
+        return self.dealt.picks.shape[1]
 
     def of_tile(self, tile: Tile, estimates: TileEstimates, observed: Observed, share: float) -> TileNull:
-        xp, blocks = tile.xp, self.units.blocks
         assert estimates.relabelling is not None
-        members = np.hstack([self.dealt == group for group in range(1, len(self.units.group_sizes))])
-        relabelled = estimates.relabelling.draws(Subsets(xp, members, self.compiled))
-        chosen = None if self.multipliers is None else Subsets(xp, self.multipliers, self.compiled)
-        summing = None if blocks is None else block_membership(blocks).T
-        spread = xp.asarray(observed.spread.astype(np.float32)[:, None])
+        relabelled = estimates.relabelling.draws(self.dealt, observed.spread)
+        sizes_of_sums = None if self.chosen is None else _sizes_of_sums(tile, self.chosen)
+        scores = _scores_of_blocks(tile.xp, estimates, self.units)
 
         def strips(strip: Strip) -> list[Any]:
             with unbuffered():
                 null = relabelled(strip)
-                null *= spread[strip.pairs, :]
-            if chosen is None:
-                return [null]
-            scores = _centred(xp, estimates.scores(strip), self.units)
-            return [null, _bootstrapped(chosen, summed(xp, summing, scores), null)]
+                if sizes_of_sums is None:
+                    return [null]
+                return [null, sizes_of_sums(_matched(tile.xp, scores(strip), null))]
 
         tail = min(share, 1) / 2
         floor = -ndtri(tail) if self.freedom is None else -stdtrit(self.freedom, tail)
         return TileNull(strips, float(np.float32(max(floor, 0))))
 
 
-def _centred(xp: ModuleType, scores: Any, units: Units) -> Any:
-    groups = [scores[:, samples] for samples in units.samples_by_group]
-    return concatenated(xp, [group - xp.mean(group, axis=1, keepdims=True) for group in groups], axis=1)
+def _scores_of_blocks(xp: ModuleType, estimates: TileEstimates, units: Units) -> Callable[[Strip], Any]:
+    """Gives a strip's pairs × blocks: its scores, centred within each group and summed within blocks."""
+    summing = None if units.blocks is None else block_membership(units.blocks).T
+    # Products are several times as fast as NumPy's means and its arithmetic on parts of rows.
+    members = np.repeat(np.eye(len(units.group_sizes), dtype=np.float32), units.group_sizes, axis=1)
+    averaging, spreading = xp.asarray(members / members.sum(1, keepdims=True)), xp.asarray(-members)
+
+    def scores(strip: Strip) -> Any:
+        own = estimates.scores(strip)
+        means = [own[:, at] @ averaging[group, at] for group, at in enumerate(units.samples_by_group)]
+        centred = xp.stack(means, axis=1) @ spreading
+        centred += own
+        return summed(xp, summing, centred)
+
+    return scores
 
 
-def _bootstrapped(chosen: Subsets, scores: Any, relabelled: Any) -> Any:
-    """Sizes of the multiplied sums of the scores, each pair's with the spread of its relabelled statistic."""
-    xp = chosen.xp
+def _matched(xp: ModuleType, scores: Any, relabelled: Any) -> Any:
+    """Scales the scores in place, to give each pair's bootstrap the spread of its relabelled statistic."""
     wanted = xp.vecdot(relabelled, relabelled) / relabelled.shape[1]
     # The scores sum to zero, so the multipliers need no centring.
-    scale = xp.sqrt(wanted / (_CHOSEN * (1 - _CHOSEN) * xp.vecdot(scores, scores) + 1e-30))
-    return abs(chosen.sums(scores * scale[:, None]))
+    scores *= xp.sqrt(wanted / (_CHOSEN * (1 - _CHOSEN) * xp.vecdot(scores, scores) + 1e-30))[:, None]
+    return scores
+
+
+def _sizes_of_sums(tile: Tile, subsets: Subsets) -> Callable[[Any], Any]:
+    """From pairs × blocks to pairs × draws."""
+    if tile.compiled:
+        from dask_diffhub.inference import subset_tables
+
+        lookups = subset_tables.lookups(subsets)
+        return lambda values: subset_tables.sizes_of_sums(values, lookups, subsets.picks.shape[1])
+    members = tile.xp.asarray(subsets.members.astype(np.float32))
+    return lambda values: abs(values @ members)

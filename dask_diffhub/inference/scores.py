@@ -20,16 +20,16 @@ class Ends:
     def __init__(self, xp: ModuleType, values: Sequence[np.ndarray], places: Sequence[np.ndarray]) -> None:
         """`places` gives each pair's row in each. In a whole tile those are its `offsets`."""
         self._xp, self._places = xp, [xp.asarray(place) for place in places]
-        self._values = [xp.asarray(own.astype(np.float32)) for own in values]
+        self.values = [xp.asarray(own.astype(np.float32, order="C")) for own in values]
 
     def at(self, pairs: slice) -> list[Any]:
-        ends = zip(self._values, self._places, strict=True)
+        ends = zip(self.values, self._places, strict=True)
         return [self._xp.take(values, place[pairs], axis=0) for values, place in ends]
 
     def products(self, strip: Strip) -> Any:
         if strip.rectangle is None:
             return imul(*self.at(strip.pairs))
-        u, w = (values[genes, :] for values, genes in zip(self._values, strip.rectangle, strict=True))
+        u, w = (values[genes, :] for values, genes in zip(self.values, strip.rectangle, strict=True))
         return self._xp.reshape(u * w[:, None, :], (-1, u.shape[1]))
 
 

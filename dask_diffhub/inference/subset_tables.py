@@ -1,65 +1,130 @@
 """Sums over many subsets of the samples, with less arithmetic than a product with zeros and ones.
 
-This is the method of the "four Russians". All 32 sums of five samples are tabulated once, and each subset
-then takes one addition for the five instead of five multiplications and additions. Sixteen rows go through
-together, in the lanes of a vector. The module loads Numba.
+All 32 sums of five samples are tabulated once, as in the method of the "four Russians". Ten such tables give
+the sums of all choices that a part of the samples offers, and a subset adds up the choices that it picked.
+Sixteen rows go through together, in the lanes of a vector. The module loads Numba.
 """
 
-import numpy as np
-from numba.extending import register_jitable
+from typing import Any, NamedTuple
 
-from dask_diffhub.inference.vectors import LANES, add_vectors, transpose
-from dask_diffhub.solvers.compiling import compiled
+import numpy as np
+
+from dask_diffhub.inference.subsets import SAMPLES_A_PASS, Subsets
+from dask_diffhub.inference.vectors import LANES, absolute, aligned, load, pointer, splat, store, transpose
+from dask_diffhub.solvers.compiling import compiled, inlined
 
 _SAMPLES_A_TABLE = 5
+_TABLES = SAMPLES_A_PASS // _SAMPLES_A_TABLE
 _TABLE = 2**_SAMPLES_A_TABLE * LANES
-# This many tables take 20 KiB, and so leave room for the running sums in a CPU's fastest cache.
-_TABLES = 10
-_SAMPLES_A_PASS = _TABLES * _SAMPLES_A_TABLE
+# The numbers of 16 rows in 16 draws.
+SQUARE = LANES * LANES
+# The scratch memory of `tabulate` and `picked`.
+SCRATCH = _TABLES * _TABLE
 
 
-def table_places(members: np.ndarray) -> np.ndarray:
-    """Passes × subsets × tables: where each subset finds its sums. `members` is samples × subsets."""
-    padded = np.pad(members, [(0, -len(members) % _SAMPLES_A_PASS), (0, 0)])
-    bits = padded.reshape(-1, _TABLES, _SAMPLES_A_TABLE, members.shape[1])
-    entries = np.packbits(bits, axis=2, bitorder="little")[:, :, 0].transpose(0, 2, 1).astype(np.uint16)
-    return np.ascontiguousarray(entries * LANES + np.arange(_TABLES, dtype=np.uint16) * _TABLE)
+class Lookups(NamedTuple):
+    """Subsets as the kernels read them."""
+
+    # Passes × 50: the samples of each pass, and −1 for none. Each pass lies within one part.
+    samples: np.ndarray
+    parts: np.ndarray
+    # Passes × choices × tables: where each choice finds its sums.
+    places: np.ndarray
+    # Runs × parts × 16: where each draw finds the sums of the choices that it picked.
+    picks: np.ndarray
+    # How many numbers the sums of all choices of all parts are.
+    size: int
 
 
-@register_jitable(forceinline=True)
-def _five(places: np.ndarray, number: int, subset: int, first: int) -> tuple[np.intp, ...]:
-    a, b, c, d, e = (first, first + 1, first + 2, first + 3, first + 4)
-    own = places[number, subset]
-    return np.intp(own[a]), np.intp(own[b]), np.intp(own[c]), np.intp(own[d]), np.intp(own[e])
+def runs(draws: int) -> np.ndarray:
+    """The draws in rows of 16. The last row overlaps the one before, so that nothing needs padding."""
+    return np.minimum(np.arange(0, draws, LANES), draws - LANES)[:, None] + np.arange(LANES)
+
+
+def lookups(subsets: Subsets) -> Lookups:
+    (parts, draws), choices = subsets.picks.shape, subsets.choices.shape[1]
+    padded = [
+        np.pad(own, (0, -len(own) % SAMPLES_A_PASS), constant_values=-1).reshape(-1, SAMPLES_A_PASS)
+        for own in (np.flatnonzero(subsets.part == part) for part in range(parts))
+    ]
+    samples = np.concatenate(padded)
+    bits = (subsets.choices[samples] & (samples >= 0)[:, :, None]).reshape(len(samples), _TABLES, -1, choices)
+    entries = np.einsum("ptsc,s->pct", bits, LANES << np.arange(_SAMPLES_A_TABLE, dtype=np.uint16))
+    picks = (subsets.picks + choices * np.arange(parts)[:, None]) * LANES
+    return Lookups(
+        samples,
+        np.repeat(np.arange(parts), list(map(len, padded))),
+        np.ascontiguousarray(entries + np.arange(_TABLES, dtype=np.uint16) * _TABLE, np.uint16),
+        np.ascontiguousarray(picks[:, runs(draws)].transpose(1, 0, 2), np.int32),
+        parts * choices * LANES,
+    )
+
+
+@inlined
+def _five(tables: Any, places: Any, at: int) -> Any:
+    a, b = load(tables, places[at]), load(tables, places[at + 1])
+    c, d = load(tables, places[at + 2]), load(tables, places[at + 3])
+    return (a + b) + (c + d) + load(tables, places[at + 4])
 
 
 @compiled
-def subset_sums(values: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
-    """Fills rows × subsets from rows × samples, both float32 and contiguous. See `table_places`."""
-    passes, subsets = places.shape[:2]
-    # One array holds the tables, then the running sums. Vectors are fastest at multiples of 64 bytes.
-    sums = _TABLES * _TABLE
-    room = np.zeros(sums + (subsets + 1) * LANES, np.float32)
-    memory = room[(-np.intp(room.ctypes.data) // 4) % LANES :]
-    for top in range(0, len(values), LANES):
-        lanes = min(LANES, len(values) - top)
-        memory[sums:] = 0
-        for number in range(passes):
-            for bit in range(min(_SAMPLES_A_PASS, values.shape[1] - number * _SAMPLES_A_PASS)):
-                # A table's entries with this sample are those without it, plus the sample alone.
-                table, step = bit // _SAMPLES_A_TABLE * _TABLE, LANES << bit % _SAMPLES_A_TABLE
+def tabulate(values: np.ndarray, subsets: Lookups, scratch: np.ndarray, out: np.ndarray) -> None:
+    """Fills `out` with the sums of every choice, for up to 16 rows of values."""
+    tables, sums, places, rows = pointer(scratch), pointer(out), pointer(subsets.places), pointer(values)
+    (lanes, width), choices = values.shape, subsets.places.shape[1]
+    scratch[:] = 0
+    for number in range(len(subsets.parts)):
+        part = subsets.parts[number]
+        for bit in range(SAMPLES_A_PASS):
+            sample = subsets.samples[number, bit]
+            if sample >= 0:
+                alone = bit // _SAMPLES_A_TABLE * _TABLE + (LANES << bit % _SAMPLES_A_TABLE)
                 for lane in range(lanes):
-                    memory[np.uintp(table + step + lane)] = values[
-                        np.uintp(top + lane), np.uintp(number * _SAMPLES_A_PASS + bit)
-                    ]
+                    tables[alone + lane] = rows[lane * width + sample]
+        # A table's entries with a sample are those without it, plus the sample alone.
+        for table in range(0, SCRATCH, _TABLE):
+            for bit in range(1, _SAMPLES_A_TABLE):
+                step = LANES << bit
                 for entry in range(table + LANES, table + step, LANES):
-                    add_vectors(memory, entry + step, (entry, table + step))
-            for i in range(subsets):
-                at = sums + i * LANES
-                add_vectors(memory, at, _five(places, number, i, 0) + _five(places, number, i, 5) + (at,))
-        whole = subsets - subsets % LANES if lanes == LANES else 0
-        for i in range(0, whole, LANES):
-            transpose(memory, sums + i * LANES, out, top * subsets + i, subsets)
-        for lane in range(lanes):
-            for i in range(whole, subsets):
-                out[top + lane, i] = memory[np.uintp(sums + i * LANES + lane)]
+                    store(tables, entry + step, load(tables, entry) + load(tables, table + step))
+        is_first = number == 0 or part != subsets.parts[number - 1]
+        for choice in range(choices):
+            at, to = (number * choices + choice) * _TABLES, (part * choices + choice) * LANES
+            total = _five(tables, places, at) + _five(tables, places, at + 5)
+            store(sums, to, total if is_first else total + load(sums, to))
+
+
+@inlined
+def picked(sums: Any, start: int, picks: Any, parts: int, run: int, square: Any) -> None:
+    """Fills `square` with a vector for each draw of a run, from the sums that `tabulate` put at `start`."""
+    first, zero = run * parts * LANES, splat(0)
+    for draw in range(0, LANES, 4):
+        a = b = c = d = zero
+        for at in range(first + draw, first + parts * LANES, LANES):
+            a, b = a + load(sums, start + picks[at]), b + load(sums, start + picks[at + 1])
+            c, d = c + load(sums, start + picks[at + 2]), d + load(sums, start + picks[at + 3])
+        store(square, draw * LANES, a)
+        store(square, (draw + 1) * LANES, b)
+        store(square, (draw + 2) * LANES, c)
+        store(square, (draw + 3) * LANES, d)
+
+
+def sizes_of_sums(values: np.ndarray, subsets: Lookups, draws: int) -> np.ndarray:
+    """Rows × draws from rows × samples of float32."""
+    out = aligned(len(values) + -len(values) % LANES, draws)
+    _sizes_of_sums(np.ascontiguousarray(values), subsets, aligned(SCRATCH), aligned(subsets.size), out)
+    return out[: len(values)]
+
+
+@compiled
+def _sizes_of_sums(
+    values: np.ndarray, subsets: Lookups, scratch: np.ndarray, sums: np.ndarray, out: np.ndarray
+) -> None:
+    square, draws = pointer(scratch), out.shape[1]
+    for top in range(0, len(values), LANES):
+        tabulate(values[top : top + LANES], subsets, scratch, sums)
+        for run in range(len(subsets.picks)):
+            picked(pointer(sums), 0, pointer(subsets.picks), subsets.picks.shape[1], run, square)
+            for at in range(0, SQUARE, LANES):
+                store(square, at, absolute(load(square, at)))
+            transpose(square, 0, pointer(out), top * draws + min(run * LANES, draws - LANES), draws)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dask_diffhub.inference.devices import band_rows
+from dask_diffhub.inference.subsets import Subsets
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Tile:
     chosen: np.ndarray | None = None
     # NumPy, or the array library of the device on which the scores are wanted.
     xp: ModuleType = np
+    # Whether its draws are made by the compiled kernels, which give the same numbers up to rounding.
+    compiled: bool = False
 
     @cached_property
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
@@ -77,9 +80,9 @@ class Relabelling:
 
     # The size of each pair's statistic in the data.
     strength: np.ndarray
-    # Given `Subsets` of the units, a function from a strip to its pairs × draws. The subsets are the second
-    # group of each draw, and then any third group of each, and so on.
-    draws: Callable[[Any], Callable[[Strip], Any]]
+    # Given the group that each draw deals each unit to, and a factor for each pair: a function from a strip
+    # to its pairs × draws.
+    draws: Callable[[Subsets, np.ndarray], Callable[[Strip], Any]]
     # For weighted tests, how plainly the pooled data connect each pair. The first is blind to the labels
     # and weighs the draws. The second is no larger, and weighs the data.
     pooled_z: np.ndarray | None = None
@@ -111,3 +114,5 @@ class Observed:
     strength: np.ndarray
     # What each pair's standardized draws are multiplied by: 1 for z, and 0 if it is not estimable.
     spread: np.ndarray
+    # Each pair's share of α in the draws, if the tests are weighted.
+    share: np.ndarray | None = None

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from dask_diffhub.inference.scores import block_membership
+from dask_diffhub.inference.subsets import Subsets
 
 
 @dataclass(frozen=True)
@@ -96,12 +97,25 @@ class Units:
         dealt = np.tile(self.group.astype(np.uint8), (draws, 1))
         dealt[:, ~self.paired] = rng.permuted(dealt[:, ~self.paired], axis=1)
         if self.paired.any():
-            units = np.flatnonzero(self.paired)
-            units = units[np.argsort(self.block[units], kind="stable")]
-            dealt[:, units] = self.group[units][
-                np.argsort(self.block[units] + rng.random((draws, len(units))))
-            ]
+            dealt[:, self.paired] = _shuffled(rng, self.group[self.paired], self.block[self.paired], draws)
         return np.ascontiguousarray(dealt.T)
+
+    def parts(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """The part of each block. Each group's blocks, and the paired ones, are spread evenly at random."""
+        kind = np.zeros(self.block.max() + 1, np.intp)
+        kind[self.block] = np.where(self.paired, -1, self.group)
+        return np.lexsort((rng.random(len(kind)), kind)).argsort() % count
+
+    def relabelled_in_parts(self, rng: np.random.Generator, draws: int, parts: np.ndarray) -> Subsets:
+        """Relabellings within these parts of the blocks, which together offer a choice for each draw.
+
+        Each part's first choice is the true labelling. If the groups do not differ, nothing tells it from
+        the other choices, so the data are one more draw and the tests stay exact.
+        """
+        part, count = parts[self.block], parts.max() + 1
+        choices = _shuffled(rng, self.group, self._stratum * count + part, -(-draws // count))
+        choices[0] = self.group
+        return Subsets(choices.T.astype(np.uint8), part, rng.integers(len(choices), size=(count, draws)))
 
     def all_relabellings(self, weights: Sequence[float], most: int) -> np.ndarray | None:
         """Like `relabelled`, with each labelling but the true one once. None if there are more than `most`.
@@ -119,6 +133,13 @@ class Units:
         weighted = np.asarray(weights, float)[dealt]
         firsts = np.unique(weighted * np.sign(weighted[:, :1]), axis=0, return_index=True)[1]
         return np.ascontiguousarray(dealt[np.sort(firsts)[1:]].T) if len(firsts) <= most + 1 else None
+
+
+def _shuffled(rng: np.random.Generator, groups: np.ndarray, strata: np.ndarray, count: int) -> np.ndarray:
+    """So many rows, each with the groups in a random order within each stratum."""
+    order, shuffled = np.argsort(strata, kind="stable"), np.empty((count, len(groups)), groups.dtype)
+    shuffled[:, order] = groups[order][np.argsort(strata[order] + rng.random(shuffled.shape))]
+    return shuffled
 
 
 def _log_arrangements(groups: np.ndarray) -> float:

@@ -1,66 +1,148 @@
-"""Operations on vectors of 16 float32 numbers, for compiled loops that Numba would not vectorize by itself.
+"""A vector of 16 float32 numbers as a type of Numba, for loops that it would not vectorize by itself.
 
-LLVM turns them into the widest instructions that the CPU has. A place is the number of an array's element,
-and nothing checks its bounds.
+Vectors have the arithmetic operators, and this module has the functions that formulas ask of an array
+library, so the same formula serves NumPy and a compiled loop. LLVM turns them into the widest instructions
+that the CPU has. Memory is reached through a `pointer`, which spares inner loops the counting of references.
+Nothing checks its bounds, and the caller must keep its array alive.
 """
 
+import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INDEX = ir.IntType(32)
+# LLVM may shorten chains of operations, which changes only their rounding.
+_REARRANGING = ["contract", "reassoc", "arcp", "nsz"]
 
 
-def _pointers(context: Any, builder: Any, kind: Any, array: Any) -> Callable[[Any], Any]:
-    """From a place in the array to a pointer to the vector that starts there."""
-    start = context.make_array(kind)(context, builder, array).data
-    return lambda place: builder.bitcast(builder.gep(start, [place]), _VECTOR.as_pointer())
+class _VectorType(types.Type):
+    pass
 
 
-def _add_vectors(typing_context: Any, memory: Any, target: Any, sources: Any) -> Any:
-    """Stores at the place `target` the sum of the vectors at the places `sources`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        at = _pointers(context, builder, memory, arguments[0])
-        terms = [builder.load(at(place), align=4) for place in cgutils.unpack_tuple(builder, arguments[2])]
-        while len(terms) > 1:
-            terms = [*terms[2:], builder.fadd(terms[0], terms[1])]
-        builder.store(terms[0], at(arguments[1]), align=4)
-        return context.get_dummy_value()
-
-    return types.void(memory, types.intp, types.UniTuple(types.intp, len(sources))), emit
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS)
 
 
-def _transpose(typing_context: Any, source: Any, place: Any, target: Any, to: Any, stride: Any) -> Any:
+_VECTOR, _POINTER, _PLACE = _VectorType("Vector"), types.CPointer(types.float32), types.intp
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """An empty float32 array that starts at a multiple of 64 bytes, where vectors are fastest."""
+    room = np.empty(math.prod(shape) + LANES, np.float32)
+    start = -room.ctypes.data // 4 % LANES
+    return room[start : start - LANES].reshape(shape)
+
+
+def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
+    """A function for compiled code. `emit` gets LLVM's builder and the arguments."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        value = emit(builder, *arguments)
+        return context.get_dummy_value() if signature.return_type == types.void else value
+
+    # Numba reads the number of arguments from the function that types them.
+    return intrinsic(
+        {
+            1: lambda _, a: (signature, generate),
+            2: lambda _, a, b: (signature, generate),
+            3: lambda _, a, b, c: (signature, generate),
+            5: lambda _, a, b, c, d, e: (signature, generate),
+        }[len(signature.args)]
+    )
+
+
+def _pointer(_: Any, array: Any) -> Any:
+    """To the first element of a contiguous array."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    return (types.CPointer(array.dtype)(array), generate) if array.layout == "C" else None
+
+
+def _load(builder: Any, start: Any, place: Any) -> Any:
+    return builder.load(builder.bitcast(builder.gep(start, [place]), _FLOATS.as_pointer()), align=4)
+
+
+def _store(builder: Any, start: Any, place: Any, vector: Any) -> None:
+    builder.store(vector, builder.bitcast(builder.gep(start, [place]), _FLOATS.as_pointer()), align=4)
+
+
+def _splat(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(_FLOATS(None), number, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)([0] * LANES))
+
+
+def _transpose(builder: Any, source: Any, place: Any, target: Any, to: Any, stride: Any) -> None:
     """Copies the 16 vectors that follow each other from `place`, as columns, to rows `stride` apart."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def places(first: Any, step: Any) -> list[Any]:
-            return [builder.add(first, builder.mul(step, first.type(row))) for row in range(LANES)]
-
-        read = _pointers(context, builder, source, arguments[0])
-        write = _pointers(context, builder, target, arguments[2])
-        rows = [builder.load(read(own), align=4) for own in places(arguments[1], arguments[1].type(LANES))]
-        # Each step swaps one bit of the row's number with the same bit of the lane's.
-        for bit in (1, 2, 4, 8):
-            low = [lane ^ bit | LANES if lane & bit else lane for lane in range(LANES)]
-            masks = [ir.VectorType(ir.IntType(32), LANES)([lane | own for lane in low]) for own in (0, bit)]
-            rows = [
-                builder.shuffle_vector(rows[row & ~bit], rows[row | bit], masks[bool(row & bit)])
-                for row in range(LANES)
-            ]
-        for row, own in zip(rows, places(arguments[3], arguments[4]), strict=True):
-            builder.store(row, write(own), align=4)
-        return context.get_dummy_value()
-
-    return types.void(source, types.intp, target, types.intp, types.intp), emit
+    rows = [_load(builder, source, builder.add(place, place.type(row * LANES))) for row in range(LANES)]
+    # Each step swaps one bit of the row's number with the same bit of the lane's.
+    for bit in (1, 2, 4, 8):
+        low = [lane ^ bit | LANES if lane & bit else lane for lane in range(LANES)]
+        masks = [ir.VectorType(_INDEX, LANES)([lane | own for lane in low]) for own in (0, bit)]
+        rows = [
+            builder.shuffle_vector(rows[row & ~bit], rows[row | bit], masks[bool(row & bit)])
+            for row in range(LANES)
+        ]
+    for number, row in enumerate(rows):
+        _store(builder, target, builder.add(to, builder.mul(stride, to.type(number))), row)
 
 
-# Numba supplies the first argument itself, which a type checker cannot know.
-add_vectors: Any = intrinsic(_add_vectors)
-transpose: Any = intrinsic(_transpose)
+def _of_llvm(name: str) -> Any:
+    def emit(builder: Any, vector: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [vector])
+
+    return _instruction(_VECTOR(_VECTOR), emit)
+
+
+def _choosing(comparison: str) -> Any:
+    return _instruction(
+        _VECTOR(_VECTOR, _VECTOR),
+        lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b),
+    )
+
+
+def _define(operation: Callable[..., Any], name: str) -> None:
+    instruction = _instruction(
+        _VECTOR(_VECTOR, _VECTOR), lambda builder, a, b: getattr(builder, name)(a, b, flags=_REARRANGING)
+    )
+    overload(operation, jit_options={"forceinline": True})(
+        lambda a, b: (lambda a, b: instruction(a, b)) if a == b == _VECTOR else None
+    )
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+pointer: Any = intrinsic(_pointer)
+load = _instruction(_VECTOR(_POINTER, _PLACE), _load)
+store = _instruction(types.void(_POINTER, _PLACE, _VECTOR), _store)
+splat = _instruction(_VECTOR(types.float32), _splat)
+transpose = _instruction(types.void(_POINTER, _PLACE, _POINTER, _PLACE, _PLACE), _transpose)
+negative = _instruction(_VECTOR(_VECTOR), lambda builder, vector: builder.fneg(vector))
+sqrt, absolute = _of_llvm(f"llvm.sqrt.v{LANES}f32"), _of_llvm(f"llvm.fabs.v{LANES}f32")
+maximum, minimum = _choosing(">"), _choosing("<")
+# A bit for each lane in which the first vector is the larger.
+lanes_above = _instruction(
+    types.int64(_VECTOR, _VECTOR),
+    lambda builder, a, b: builder.zext(
+        builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(LANES)), ir.IntType(64)
+    ),
+)
+first_lane = _instruction(
+    types.int64(types.int64), lambda builder, bits: builder.cttz(bits, cgutils.false_bit)
+)

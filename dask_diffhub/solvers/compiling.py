@@ -1,9 +1,10 @@
-"""Compiles the solvers' inner loops with Numba."""
+"""Compiles inner loops with Numba."""
 
 from collections.abc import Callable
 from typing import Any
 
 from numba import njit
+from numba.extending import register_jitable
 
 # Reassociation lets sums use vector instructions; NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
@@ -16,3 +17,8 @@ def compiled(function: Callable[..., Any]) -> Any:
     except RuntimeError:
         # Numba found no folder to write to, as in a read-only install whose user has no home.
         return njit(**_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Lets compiled functions call this one, at no cost for the call."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)

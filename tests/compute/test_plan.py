@@ -111,7 +111,7 @@ def test_the_trial_draws_as_the_whole_job_would(monkeypatch, edges, tiles):
     seen, of_tile = {}, Relabellings.of_tile
 
     def noted(null, tile, estimates, observed, share):
-        seen[tile.name] = null.compiled, share
+        seen[tile.name] = tile.compiled, share
         return of_tile(null, tile, estimates, observed, share)
 
     monkeypatch.setattr(Relabellings, "of_tile", noted)

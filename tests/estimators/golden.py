@@ -3,7 +3,7 @@
     python -m tests.estimators.golden [METHOD ...]
 
 writes the present numbers of these methods, or of all. It refuses to change the numbers of an estimator
-whose version has not been raised. A version 1 that the release 7c95a16 had keeps its numbers.
+whose version has not been raised.
 """
 
 import json

@@ -8,8 +8,10 @@ from scipy.special import ndtr, ndtri
 
 import dask_diffhub as dh
 from dask_diffhub.analysis.plan import Plan
-from dask_diffhub.inference import evaluation, nulls, stages, weights
-from dask_diffhub.inference.subset_tables import subset_sums, table_places
+from dask_diffhub.estimators.default.repeated import _kurtosis
+from dask_diffhub.inference import devices, evaluation, nulls, stages, weights
+from dask_diffhub.inference.subset_tables import lookups, sizes_of_sums
+from dask_diffhub.inference.subsets import Subsets
 from dask_diffhub.inference.units import Units
 from tests import dense
 from tests.designs.studies import groups
@@ -22,40 +24,50 @@ def test_each_draw_is_the_statistic_of_the_relabelled_samples(seed, sizes):
     rng = np.random.default_rng(seed)
     x, y = chain(rng, sizes[0], 5), 3 * chain(rng, sizes[1], 5, 0.3)
     result = dh.infer(x, y, target="correlation", draws=40, seed=seed, independent=True)
-    dealt = nulls.Relabellings.drawn(seed, 40, Units(sizes), (-1, 1), False, None, 10).dealt
+    dealt = nulls.Relabellings.drawn(seed, 40, Units(sizes), (-1, 1), False, None, 10).dealt.members
     expected = [dense.correlation_strengths(x, y, column == 1).max() for column in dealt.T]
     np.testing.assert_allclose(result["null_statistic"][:, 0], expected, rtol=1e-3)
 
 
-@given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 130), st.integers(1, 50))
+@given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 230), st.integers(16, 50), st.integers(1, 4))
 @settings(deadline=None)
-def test_subset_sums_equal_the_product(seed, rows, samples, subsets):
+def test_subset_sums_equal_the_product(seed, rows, samples, draws, parts):
     rng = np.random.default_rng(seed)
-    values, members = rng.standard_normal((rows, samples), np.float32), rng.random((samples, subsets)) < 0.4
-    out = np.empty((rows, subsets), np.float32)
-    subset_sums(values, table_places(members), out)
-    np.testing.assert_allclose(out, values @ members, atol=1e-4)
+    values = rng.standard_normal((rows, samples + parts), np.float32)
+    part = np.append(np.arange(parts), rng.integers(parts, size=samples))
+    subsets = Subsets(rng.random((len(part), 7)) < 0.4, part, rng.integers(7, size=(parts, draws)))
+    sizes = sizes_of_sums(values, lookups(subsets), draws)
+    np.testing.assert_allclose(sizes, abs(values @ subsets.members), atol=1e-4)
 
 
 @pytest.mark.parametrize(
-    ("correlations", "options"),
-    [([0, 0.5], {}), ([0, 0.2, 0.5], {"contrast": "-1,-2,3", "target": "correlation"})],
+    ("correlations", "n", "options"),
+    [
+        ([0, 0.5], 30, {}),
+        ([0, 0.5], 180, {"blocks": 3, "target": "partial_correlation"}),
+        ([0, 0.5], 90, {"target": "correlation"}),
+        ([0, 0.2, 0.5], 50, {"contrast": "-1,-2,3", "target": "correlation"}),
+        ([0, 0.5], 170, {"method": "naive", "blocks": 17}),
+    ],
 )
-def test_the_compiled_kernels_give_numpys_answer(monkeypatch, correlations, options):
-    study = groups(correlations, n=30, d=20)
+def test_the_compiled_kernels_give_numpys_answer(monkeypatch, correlations, n, options):
+    study = groups(correlations, n=n, d=20)
+    monkeypatch.setattr(nulls, "PARTS_FROM", 0)
     plain = dh.infer(study, draws=150, **options)
-    monkeypatch.setattr(nulls, "COMPILED_FROM", 0)
-    np.testing.assert_allclose(
-        dh.infer(study, draws=150, **options)["null_statistic"], plain["null_statistic"], atol=2e-3
-    )
+    monkeypatch.setattr(devices, "COMPILED_FROM", 0)
+    compiled = dh.infer(study, draws=150, **options)
+    for name in ("null_statistic", "node_score", "edge_q_value"):
+        np.testing.assert_allclose(compiled[name], plain[name], atol=2e-3)
 
 
 @given(st.integers(0, 999), st.integers(5, 60))
 def test_the_weights_share_out_exactly_alpha(seed, d):
     pairs = d * (d - 1) // 2
-    connected = weights.connectedness(np.random.default_rng(seed).standard_t(2, pairs), d - 1)
-    cuts = -ndtri(0.025 / pairs) / weights.weights(connected, connected.sum(), pairs)
-    assert 2 * ndtr(-cuts).sum() == pytest.approx(0.05)
+    pooled_z = abs(np.random.default_rng(seed).standard_t(2, pairs))
+    shares = weights.shares(pooled_z, weights.counted(pooled_z), d - 1)
+    cuts = -ndtri(0.025 / pairs) / weights.weights(shares, pairs)
+    # The total comes from a histogram, whose bins move a pair's share by less than 0.6%.
+    assert 2 * ndtr(-cuts).sum() == pytest.approx(0.05, rel=0.003)
     assert 2 * ndtr(-cuts.max()) >= 0.0249 / pairs
 
 
@@ -85,3 +97,24 @@ def test_centring_the_groups_gives_the_data_no_edge_over_the_draws():
     rng, options = np.random.default_rng(0), {"target": "correlation", "draws": 99, "independent": True}
     scores = [dh.infer(*rng.standard_normal((2, 10, 200)), **options)["node_score"].mean() for _ in range(8)]
     assert abs(np.mean(scores)) < 0.14
+
+
+def test_weights_do_not_follow_the_spread_of_the_typical_pair():
+    """Hidden factors widen all pooled z alike, which says nothing about any one pair."""
+    pooled_z = abs(1.1 * np.random.default_rng(0).standard_t(8, 5000))
+    narrow, wide = (weights.shares(z, weights.counted(z), 100) for z in (pooled_z, 1.7 * pooled_z))
+    np.testing.assert_allclose(wide, narrow, rtol=0.05)
+
+
+@given(st.floats(3.5, 8), st.floats(0.5, 30))
+def test_priority_is_about_the_z_of_the_weighted_p_value(z, share):
+    assert weights.priority(np, z, share) == pytest.approx(-ndtri(ndtr(-z) / share), abs=0.08)
+    assert weights.priority(np, 0.5, share) <= 0.71
+
+
+def test_a_hubs_wider_residuals_do_not_pass_for_heavy_tails():
+    x, y = np.random.default_rng(0).standard_normal((2, 2000, 3))
+    y[:, 1] *= 3
+    y[0, 2] = 25
+    plain, wider, wild = _kurtosis([x, y])
+    assert max(plain, wider) < 1.1 < 10 < wild

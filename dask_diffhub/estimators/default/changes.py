@@ -21,6 +21,8 @@ class FittedGenes:
     # The residuals of the rows that never saw the labels, and those of each group's own rows.
     common: PooledGenes
     own: PooledGenes
+    # Of the common rows' residuals, over that of normal data.
+    kurtosis: np.ndarray
     # Groups × genes: the unit in which the gene was fitted, and how much larger its residual variance is
     # where the fit has not pulled the residuals towards zero.
     scales: np.ndarray
@@ -36,6 +38,7 @@ class FittedGenes:
             np.concatenate([part.explained for part in parts]),
             PooledGenes.joined(part.common for part in parts),
             PooledGenes.joined(part.own for part in parts),
+            np.concatenate([part.kurtosis for part in parts]),
             np.hstack([part.scales for part in parts]),
             np.hstack([part.held_out_ratios for part in parts]),
             np.concatenate([part.normal_scores for part in parts]),
@@ -70,7 +73,7 @@ def estimate_tile(
     se = np.sqrt(variance)
 
     size = np.abs(change) / se
-    discount = unconfirmed_discount * np.sqrt(left.common.kurtosis[j] * right.common.kurtosis[k])
+    discount = unconfirmed_discount * np.sqrt(left.kurtosis[j] * right.kurtosis[k])
     strength = np.clip(np.sign(change) * common.contrast(blind), size / discount, size)
     se *= np.divide(size, strength, out=np.ones(len(se)), where=strength > 0)
     widening = design.widening(lambda: (left.normal_scores @ right.normal_scores.T)[j, k])

@@ -24,7 +24,7 @@ from dask_diffhub.estimators.default.tuning import Tuning
 from dask_diffhub.estimators.moments import formulas
 from dask_diffhub.estimators.moments.design import Design
 from dask_diffhub.estimators.moments.genes import PooledGenes, scaled
-from dask_diffhub.groups import Group, robust_centre, scales
+from dask_diffhub.groups import Group, robust_spread, scales
 from dask_diffhub.inference.scores import block_membership
 from dask_diffhub.targets import PARTIAL_CORRELATION, PRECISION
 
@@ -38,7 +38,7 @@ class Repeated(Estimator):
     constants: Tuning = Tuning()  # noqa: RUF009 (it is frozen)
 
     name = "repeated"
-    version = 5
+    version = 6
     description = "a debiased estimator over repeated sample splits, which builds on Zhou, Tan and Lu"
     citations = (ZHOU_TAN_LU,)
     targets = (PRECISION, PARTIAL_CORRELATION)
@@ -146,9 +146,9 @@ def _sample_weight(group: Group, blocks: np.ndarray | None) -> float:
 def _own_scales(groups: list[np.ndarray]) -> list[np.ndarray]:
     """Each gene's unit in each group, such that a change of its scale leaves no trace at all.
 
-    The groups are matched by a spread that an outlier hardly moves, and the pooled variance is then 1.
+    The groups are matched by their robust spreads, and the pooled variance is then 1.
     """
-    spreads = [np.sqrt(np.abs(values - robust_centre(values))).mean(0) ** 2 for values in groups]
+    spreads = list(map(robust_spread, groups))
     squares = sum((values**2).sum(0) / own**2 for values, own in zip(groups, spreads, strict=True))
     return [own * np.sqrt(squares / sum(map(len, groups))) for own in spreads]
 
@@ -177,10 +177,20 @@ def _fit_rows(samples: _Samples, genes: np.ndarray, lam_v: float, tuning: Tuning
         explained=variances.min(0) < _EXPLAINED,
         common=pooled,
         own=PooledGenes.of(own, samples.groups, [average.rows for average in averages], themselves),
+        kurtosis=_kurtosis(np.split(pooled.values.T, ends)),
         scales=np.array([scale[genes] for scale in samples.scales]),
         held_out_ratios=np.maximum(held_out_variances, _EXPLAINED) / np.maximum(variances, _EXPLAINED),
         normal_scores=scores / np.linalg.norm(scores, axis=1, keepdims=True),
     )
+
+
+def _kurtosis(groups: list[np.ndarray]) -> np.ndarray:
+    """Of each column, over that of normal data and at least 1.
+
+    A hub's residuals are wider in one group, and pooled as they are they would pass for heavy tails.
+    """
+    squares = np.vstack([own / np.maximum(robust_spread(own), _EXPLAINED) for own in groups]) ** 2
+    return np.maximum((squares**2).mean(0) / np.maximum(3 * squares.mean(0) ** 2, _EXPLAINED), 1)
 
 
 class _Average:

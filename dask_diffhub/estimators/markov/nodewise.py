@@ -26,6 +26,7 @@ _MOST_VARIANCE = 1 / 8
 
 class Nodewise(Estimator):
     name = "nodewise"
+    version = 2
     description = "debiased logistic regressions of each variable on the others"
     targets = (COUPLING,)
     reasons = (

@@ -39,6 +39,7 @@ _LIBRARIES = ThreadpoolController()
 class _DensityRatio(Estimator):
     """The variants share the sparse pilot estimate of the ratio, and differ in what they do for each edge."""
 
+    version = 2
     citations = (KIM_LIU_KOLAR,)
     targets = (PRECISION, COUPLING)
     takes_blocks = False

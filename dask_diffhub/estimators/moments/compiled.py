@@ -1,101 +1,141 @@
-"""The formulas, compiled into one pass over a strip's pairs and draws. The module loads Numba."""
+"""The sums and the formulas, compiled into one pass over a strip's pairs and draws. The module loads Numba.
 
+Sixteen pairs get their sums together, a pair in each lane of a vector. Sixteen draws of those are then turned
+around, and the formulas take one pair at a time, with a draw in each lane.
+"""
+
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numba import njit
-from numba.extending import register_jitable
 
 from dask_diffhub.estimators.moments import formulas
+from dask_diffhub.estimators.moments.design import Design
 from dask_diffhub.estimators.moments.formulas import Gene, Pair, Size, Sums
-from dask_diffhub.solvers.compiling import compiled
+from dask_diffhub.inference import vectors
+from dask_diffhub.inference.subset_tables import SCRATCH, SQUARE, lookups, picked, runs, tabulate
+from dask_diffhub.inference.subsets import Subsets
+from dask_diffhub.inference.vectors import LANES, absolute, aligned, load, pointer, splat, store, transpose
+from dask_diffhub.solvers.compiling import compiled, inlined
 
-# Draws are taken in runs of a fixed length, since a loop is vectorized only if its strides are known.
-_RUN = 128
-# Without checks for division by zero or for NaN, which would keep the loops from being vectorized too.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"nnan", "ninf", "nsz", "contract", "arcp"}}
+_GENE, _SIZE, _PAIR = len(Gene._fields) * LANES, len(Size._fields) * LANES, len(Pair._fields)
 
 for _formula in (
     *(formulas._moments, formulas._terms, formulas._entries, formulas.difference, formulas.fisher_difference),
     *(formulas.precision, formulas.partial_correlation, formulas.correlation, formulas.linear_correlation),
+    formulas.influence,
 ):
-    register_jitable(forceinline=True, **_OPTIONS)(_formula)
+    inlined(_formula)
 
 
-def in_runs(tables: np.ndarray) -> np.ndarray:
-    """From groups × fields × rows × draws to runs × rows × (groups × fields × the draws of a run)."""
-    padded = np.pad(tables, [(0, 0)] * 3 + [(0, -tables.shape[-1] % _RUN)])
-    runs = padded.reshape(*tables.shape[:-1], -1, _RUN).transpose(3, 2, 0, 1, 4)
-    return np.ascontiguousarray(runs).reshape(*runs.shape[:2], -1)
+class Compiled:
+    """Does what `relabelled.InArrays` does."""
+
+    def __init__(
+        self, xp: Any, design: Design, others: Sequence[Subsets], *tables: Iterable[Size | Gene]
+    ) -> None:
+        self._kernel, self._draws = _KERNELS[design.statistic], others[0].picks.shape[1]
+        self._others = tuple(map(lookups, others))
+        self._tables = np.array(design.relative_weights, np.float32), *map(self._in_runs, tables)
+
+    def _in_runs(self, groups: Iterable[Size | Gene]) -> np.ndarray:
+        """Rows × runs × the fields of each group × 16 draws, so that a run is read from one place."""
+        fields = [np.atleast_2d(field) for group in groups for field in group]
+        table, whole = (
+            aligned(len(fields[0]), len(runs(self._draws)), len(fields), LANES),
+            self._draws // LANES,
+        )
+        for number, field in enumerate(fields):
+            table[:, :whole, number] = field[:, : whole * LANES].reshape(len(field), whole, LANES)
+            table[:, -1, number] = field[:, -LANES:]
+        return table
+
+    def __call__(self, terms: Sums, columns: Any, spread: Any, j: np.ndarray, k: np.ndarray) -> Any:
+        out, sums = aligned(len(j), self._draws), aligned(len(self._others), 2, self._others[0].size)
+        memory = aligned(SCRATCH), sums, aligned(1 + len(self._others), 2, SQUARE)
+        terms = Sums(*map(np.ascontiguousarray, terms))
+        self._kernel((out, terms, columns, spread, j, k, self._others, *self._tables, *memory))
+        return out
 
 
-@register_jitable(forceinline=True)
-def _at(field: int, draw: int) -> np.uintp:
-    """Unsigned, so that Numba adds no test for an index that counts from the end."""
-    return np.uintp(field * _RUN + draw)
-
-
-@register_jitable(forceinline=True)
-def _gene(table: np.ndarray, group: int, draw: int) -> Gene:
-    at = group * 6
+@inlined
+def _gene(table: Any, at: int) -> Gene:
+    a, b, c = load(table, at), load(table, at + LANES), load(table, at + 2 * LANES)
     return Gene(
-        table[_at(at, draw)],
-        table[_at(at + 1, draw)],
-        table[_at(at + 2, draw)],
-        table[_at(at + 3, draw)],
-        table[_at(at + 4, draw)],
-        table[_at(at + 5, draw)],
+        a, b, c, load(table, at + 3 * LANES), load(table, at + 4 * LANES), load(table, at + 5 * LANES)
     )
 
 
-@register_jitable(forceinline=True)
-def _size(table: np.ndarray, group: int, draw: int) -> Size:
-    at = group * 5
-    return Size(
-        table[_at(at, draw)],
-        table[_at(at + 1, draw)],
-        table[_at(at + 2, draw)],
-        table[_at(at + 3, draw)],
-        table[_at(at + 4, draw)],
-    )
+@inlined
+def _size(table: Any, at: int) -> Size:
+    a, b, c = load(table, at), load(table, at + LANES), load(table, at + 2 * LANES)
+    return Size(a, b, c, load(table, at + 3 * LANES), load(table, at + 4 * LANES))
+
+
+@inlined
+def _pair(table: Any, at: int) -> Pair:
+    a, b, c, d = splat(table[at]), splat(table[at + 1]), splat(table[at + 2]), splat(table[at + 3])
+    e, f, g, h = splat(table[at + 4]), splat(table[at + 5]), splat(table[at + 6]), splat(table[at + 7])
+    return Pair(a, b, c, d, e, f, g, h, splat(table[at + 8]), splat(table[at + 9]))
+
+
+@inlined
+def _total(row: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for i in range(len(row)):
+        total += row[i]
+    return total
 
 
 @njit(inline="always")
 def _fill(in_group: Any, contrast: Any, arrays: Any) -> None:
-    out, products, squares, totals, pairs, weights, sizes, left, right, j, k = arrays
-    draws = out.shape[1]
-    # For each draw of a run: what is left for the first group, the other groups' weighted estimate and
-    # variance, and the first group's own. Several short loops keep the CPU busier than one long one.
-    room = np.zeros(6 * _RUN, np.float32)
-    for run in range(len(sizes)):
-        start, size = run * _RUN, sizes[run, 0]
-        for i in range(len(out)):
-            own, a, b, row = pairs[i], left[run, j[i]], right[run, k[i]], out[i, start:]
-            pair = Pair(own[0], own[1], own[2], own[3], own[4], own[5], own[6], own[7], own[8], own[9])
-            count, all_products, all_squares = min(_RUN, len(row)), totals[i, 0], totals[i, 1]
-            for draw in range(_RUN):
-                room[_at(0, draw)], room[_at(1, draw)] = all_products, all_squares
-                room[_at(2, draw)] = room[_at(3, draw)] = 0
-            for g in range(1, len(weights)):
-                at, weight = (g - 1) * draws + start, weights[g]
-                product, square = products[i, at:], squares[i, at:]
-                for draw in range(count):
-                    sums, of_group = Sums(product[draw], square[draw]), _size(size, g, draw)
-                    found = in_group(np, sums, pair, of_group, _gene(a, g, draw), _gene(b, g, draw))
-                    room[_at(0, draw)] -= sums.product
-                    room[_at(1, draw)] -= sums.squared_influence
-                    room[_at(2, draw)] += weight * found[0]
-                    room[_at(3, draw)] += weight * weight * found[1]
-            for draw in range(count):
-                rest = Sums(room[_at(0, draw)], room[_at(1, draw)])
-                found = in_group(np, rest, pair, _size(size, 0, draw), _gene(a, 0, draw), _gene(b, 0, draw))
-                room[_at(4, draw)], room[_at(5, draw)] = found
-            for draw in range(count):
-                first, others = (
-                    (room[_at(4, draw)], room[_at(5, draw)]),
-                    (room[_at(2, draw)], room[_at(3, draw)]),
-                )
-                row[draw] = abs(contrast(np, pair, first, others))
+    out, terms, columns, spread, j, k, others, weights, sizes, left, right, scratch, sums, squares = arrays
+    # The length of a tuple is known to the compiler, which then unrolls the loops over the groups.
+    groups, draws, count = len(others) + 1, out.shape[1], sizes.shape[1]
+    picks, parts = pointer(others[0].picks), others[0].picks.shape[1]
+    # For each group, two squares of pairs × draws: first its sums, and then its estimates and variances.
+    cells, totals = pointer(squares), np.empty((LANES, 2), np.float32)
+    for top in range(0, len(out), LANES):
+        pairs = min(LANES, len(out) - top)
+        for term in range(2):
+            for g in range(1, groups):
+                tabulate(terms[term][top : top + pairs], others[g - 1], scratch, sums[g - 1, term])
+            for i in range(pairs):
+                totals[i, term] = _total(terms[term][top + i])
+        for run in range(count):
+            for table in range(2 * len(others)):
+                picked(pointer(sums), table * sums.shape[2], picks, parts, run, pointer(scratch))
+                transpose(pointer(scratch), 0, cells, (2 + table) * SQUARE, LANES)
+            # Several short loops keep the CPU busier than one long one.
+            for i in range(pairs):
+                for term in range(2):
+                    rest = splat(totals[i, term])
+                    for g in range(1, groups):
+                        rest = rest - load(cells, (2 * g + term) * SQUARE + i * LANES)
+                    store(cells, term * SQUARE + i * LANES, rest)
+            for g in range(groups):
+                size = _size(pointer(sizes), (run * groups + g) * _SIZE)
+                for i in range(pairs):
+                    a = _gene(pointer(left), ((j[top + i] * count + run) * groups + g) * _GENE)
+                    b = _gene(pointer(right), ((k[top + i] * count + run) * groups + g) * _GENE)
+                    at, pair = 2 * g * SQUARE + i * LANES, _pair(pointer(columns), (top + i) * _PAIR)
+                    found = in_group(
+                        vectors, Sums(load(cells, at), load(cells, at + SQUARE)), pair, size, a, b
+                    )
+                    store(cells, at, found[0])
+                    store(cells, at + SQUARE, found[1])
+            for i in range(pairs):
+                first = load(cells, i * LANES), load(cells, SQUARE + i * LANES)
+                estimate = variance = splat(0)
+                for g in range(1, groups):
+                    at, weight = 2 * g * SQUARE + i * LANES, splat(weights[g])
+                    estimate = estimate + weight * load(cells, at)
+                    variance = variance + weight * weight * load(cells, at + SQUARE)
+                pair = _pair(pointer(columns), (top + i) * _PAIR)
+                value = absolute(contrast(vectors, pair, first, (estimate, variance)))
+                at = (top + i) * draws + min(run * LANES, draws - LANES)
+                store(pointer(out), at, value * splat(spread[top + i, 0]))
 
 
 @compiled
@@ -118,9 +158,25 @@ def _linear_correlation(arrays: Any) -> None:
     _fill(formulas.linear_correlation, formulas.difference, arrays)
 
 
-KERNELS = {
+_KERNELS = {
     formulas.LINEAR_CORRELATION: _linear_correlation,
     formulas.PRECISION: _precision,
     formulas.PARTIAL_CORRELATION: _partial_correlation,
     formulas.CORRELATION: _correlation,
 }
+
+
+@compiled
+def products_and_influences(
+    left: np.ndarray, right: np.ndarray, j: np.ndarray, k: np.ndarray, columns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs × samples, from both sides' genes × samples and the pairs × the fields of `Pair`."""
+    products, influences = np.empty((2, len(j), left.shape[1]), np.float32)
+    for i in range(len(j)):
+        u, w, product, influence, own = left[j[i]], right[k[i]], products[i], influences[i], columns[i]
+        pair = Pair(own[0], own[1], own[2], own[3], own[4], own[5], own[6], own[7], own[8], own[9])
+        for sample in range(len(u)):
+            product[sample] = u[sample] * w[sample]
+        for sample in range(len(u)):
+            influence[sample] = formulas.influence(u[sample], w[sample], pair)
+    return products, influences

@@ -1,8 +1,8 @@
 """A pair's estimate and its variance in one group, from sums over that group's samples.
 
 The same functions serve the data and its relabellings, which is what makes the calibration exact. They
-run on arrays of the library `xp`, and compiled on single numbers. Compiled, a literal number would turn
-float32 into float64, so they use none.
+run on arrays of the library `xp`, and compiled on vectors, which cannot be mixed with literal
+numbers.
 
 The values u and w of the pair's two genes are residuals on other genes, or the genes themselves for plain
 correlation. Each has mean 0 and variance 1 over all groups together. A sample's *influence* is
@@ -67,11 +67,16 @@ class Gene(NamedTuple):
     unit: Any
 
 
+def influence(u: Any, w: Any, pair: Pair) -> Any:
+    """Of single samples."""
+    return u * (w + pair.p * u) + (pair.q * w * w - pair.mean_influence)
+
+
 def _moments(sums: Sums, pair: Pair, size: Size, a: Gene, b: Gene) -> tuple[Any, Any]:
     """The correlation of u and w, and the sandwich variance of the influence."""
     mean = sums.product * size.inverse
-    influence = mean + pair.p * a.mean_square + pair.q * b.mean_square - pair.mean_influence
-    sandwich = sums.squared_influence * size.inverse - size.mean_weight * influence * influence
+    centre = mean + pair.p * a.mean_square + pair.q * b.mean_square - pair.mean_influence
+    sandwich = sums.squared_influence * size.inverse - size.mean_weight * centre * centre
     return (mean - a.mean * b.mean) * size.unbiasing * (a.inverse_sd * b.inverse_sd), sandwich
 
 
@@ -124,7 +129,9 @@ def correlation(xp: Any, sums: Sums, pair: Pair, size: Size, a: Gene, b: Gene) -
     # A paired unit's influence is a difference between the groups, and so has the pooled scale, which is 1.
     scale = (own + pair.paired * (pair.one - own)) * (size.unbiasing * size.unbiasing) * pair.normal_variance
     variance = xp.maximum(sandwich / scale, pair.left_by_pairing * a.tails * b.tails)
-    return xp.minimum(xp.maximum(estimate, -pair.limit), pair.limit), variance * size.inverse_freedom
+    return xp.minimum(
+        xp.maximum(estimate, xp.negative(pair.limit)), pair.limit
+    ), variance * size.inverse_freedom
 
 
 def linear_correlation(xp: Any, sums: Sums, pair: Pair, size: Size, a: Gene, b: Gene) -> tuple[Any, Any]:

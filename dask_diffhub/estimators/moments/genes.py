@@ -89,11 +89,6 @@ class PooledGenes:
             np.concatenate(standardized_by) if standardized_by else None,
         )
 
-    @property
-    def kurtosis(self) -> np.ndarray:
-        """Over that of normal data, and at least 1."""
-        return np.maximum(np.mean(np.square(self.values**2), axis=1) / 3, 1)
-
     def in_groups(self, members: np.ndarray, radii: np.ndarray) -> Gene:
         """Genes × groups, for any groups of the samples. `members` is samples × groups, zeros and ones."""
 
@@ -120,7 +115,7 @@ class PooledGenes:
         return Gene(
             centre,
             mean_square,
-            variance(centre, mean_square) ** -0.5,
+            1 / np.sqrt(variance(centre, mean_square)),
             np.sqrt(np.maximum(tails, 1)),
             wild,
             unit,

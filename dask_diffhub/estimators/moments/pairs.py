@@ -1,18 +1,19 @@
 """The sums of a tile's pairs, and their statistic in the data and under relabellings."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
+from dask_diffhub.estimators.moments import formulas
 from dask_diffhub.estimators.moments.design import Design, Estimate, others_weighted
 from dask_diffhub.estimators.moments.formulas import Gene, Pair, Size, Sums
 from dask_diffhub.estimators.moments.genes import PooledGenes
-from dask_diffhub.estimators.moments.relabelled import Compiled, InArrays, fields
+from dask_diffhub.estimators.moments.relabelled import InArrays, fields
 from dask_diffhub.inference.devices import summed
-from dask_diffhub.inference.nulls import Subsets
 from dask_diffhub.inference.scores import Ends
+from dask_diffhub.inference.subsets import Subsets
 from dask_diffhub.inference.tiles import Strip, Tile
 
 _LARGEST_CORRELATION = 1 - 1e-6
@@ -89,7 +90,7 @@ class TileMoments:
         columns, members, sums = self._columns(float), np.eye(len(self._samples))[units.group], []
         for strip in self._tile.strips(max(1, _INFLUENCES_AT_ONCE // u.shape[1])):
             at = strip.pairs
-            influence = self._influence(u[j[at]], w[k[at]], u[j[at]] * w[k[at]], columns[at])
+            influence = formulas.influence(u[j[at]], w[k[at]], fields(Pair, columns[at]))
             sums.append(summed(np, units.summing_for_variance, influence) ** 2 @ members)
         return list(np.concatenate(sums).T)
 
@@ -100,13 +101,20 @@ class TileMoments:
             column[:] = values
         return columns
 
-    def _influence(self, u: Any, w: Any, products: Any, columns: Any) -> Any:
-        pair = fields(Pair, columns)
-        influence = products - pair.mean_influence
-        if self._design.statistic.standardized:
-            influence += pair.p * u * u
-            influence += pair.q * w * w
-        return influence
+    def _products_and_influences(self, strip: Strip) -> tuple[Any, Any]:
+        """Pairs × samples, on the tile's device."""
+        columns = self._device_columns[strip.pairs, :]
+        if self._tile.compiled:
+            from dask_diffhub.estimators.moments.compiled import products_and_influences
+
+            return products_and_influences(
+                *self._ends.values, *(p[strip.pairs] for p in self.places), columns
+            )
+        u, w = self._ends.at(strip.pairs)
+        products = u * w
+        if not self._design.statistic.standardized:
+            return products, products - fields(Pair, columns).mean_influence
+        return products, formulas.influence(u, w, fields(Pair, columns))
 
     @cached_property
     def _observed(self) -> tuple[Size, list[Gene]]:
@@ -157,23 +165,21 @@ class TileMoments:
     def scores(self, sizes: Sequence[Any] | None = None) -> Callable[[Strip], Any]:
         """Each sample's term in the error of Δ. `sizes` scale each group's estimates."""
 
+        @cache
+        def weights() -> Any:
+            (a, b), (j, k), n = self._observed[1], self.places, self._design.units.group_sizes
+            factors = enumerate(zip(self._design.relative_weights, sizes or [1] * len(n), strict=True))
+            own = np.array(
+                [a.inverse_sd[j, g] * b.inverse_sd[k, g] * (size * w / n[g]) for g, (w, size) in factors]
+            )
+            return self._tile.xp.asarray((own / np.abs(own).max(0)).T.astype(np.float32))
+
         def scores(strip: Strip) -> Any:
-            u, w = self._ends.at(strip.pairs)
-            influence = self._influence(u, w, u * w, self._device_columns[strip.pairs, :])
+            influence = self._products_and_influences(strip)[1]
             for group, samples in enumerate(self._samples):
-                influence[:, samples] *= weights[strip.pairs, group : group + 1]
+                influence[:, samples] *= weights()[strip.pairs, group : group + 1]
             return influence
 
-        (a, b), (j, k), n = self._observed[1], self.places, self._design.units.group_sizes
-        factors = zip(self._design.relative_weights, sizes or [1] * len(n), strict=True)
-        own = np.stack(
-            [
-                a.inverse_sd[j, g] * b.inverse_sd[k, g] * size * w / n[g]
-                for g, (w, size) in enumerate(factors)
-            ],
-            1,
-        )
-        weights = self._tile.xp.asarray((own / np.abs(own).max(1, keepdims=True)).astype(np.float32))
         return scores
 
     @cached_property
@@ -184,27 +190,28 @@ class TileMoments:
     def _device_columns(self) -> Any:
         return self._tile.xp.asarray(self._columns(np.float32))
 
-    def relabelled(self, others: Subsets) -> Callable[[Strip], Any]:
-        """Gives the size of a strip's statistics as pairs × draws. `others` are all groups but the first."""
+    def relabelled(self, dealt: Subsets, spread: np.ndarray) -> Callable[[Strip], Any]:
+        """Gives the size of a strip's statistics, times each pair's `spread`, as pairs × draws."""
         xp, design, units = self._tile.xp, self._design, self._design.units
-        groups = np.split(others.members.astype(np.float32), len(self._samples) - 1, axis=1)
-        groups.insert(0, 1 - np.sum(groups, axis=0))
-        sizes = np.array([design.sizes(own, 1, self._standardizing) for own in groups])[:, :, None]
-        genes = [
-            np.array([side.in_groups(own[units.of_sample], design.radii) for own in groups])
-            for side in self._sides
-        ]
-        finish = (Compiled if others.compiled else InArrays)(xp, design, sizes, *genes)
+        groups = [(dealt.members == group).astype(np.float32) for group in range(len(self._samples))]
+        sizes = [design.sizes(own, 1, self._standardizing) for own in groups]
+        groups = groups if units.blocks is None else [own[units.of_sample] for own in groups]
+        genes = ([side.in_groups(own, design.radii) for own in groups] for side in self._sides)
+        kind: Any = InArrays
+        if self._tile.compiled:
+            from dask_diffhub.estimators.moments.compiled import Compiled
+
+            kind = Compiled
+        statistics = kind(xp, design, list(map(dealt.of_group, range(1, len(groups)))), sizes, *genes)
+        factors = xp.asarray(spread.astype(np.float32)[:, None])
 
         def strengths(strip: Strip) -> Any:
-            (u, w), columns = self._ends.at(strip.pairs), self._device_columns[strip.pairs, :]
-            products = u * w
-            squares = summed(xp, units.summing_for_variance, self._influence(u, w, products, columns))
+            at, (products, influences) = strip.pairs, self._products_and_influences(strip)
+            squares = summed(xp, units.summing_for_variance, influences)
             squares *= squares
-            terms = summed(xp, units.summing, products), squares
-            totals = xp.stack([xp.sum(own, axis=1) for own in terms], axis=1)
-            return finish(
-                Sums(*map(others.sums, terms)), totals, columns, *(p[strip.pairs] for p in self.places)
+            terms = Sums(summed(xp, units.summing, products), squares)
+            return statistics(
+                terms, self._device_columns[at, :], factors[at, :], *(p[at] for p in self.places)
             )
 
         return strengths

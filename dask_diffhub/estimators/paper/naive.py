@@ -19,6 +19,7 @@ from dask_diffhub.solvers.gram import gram_of
 
 class Naive(Estimator):
     name = "naive"
+    version = 2
     description = "the difference of two separately debiased precision matrices"
     options = ("lam_v",)
 

@@ -24,6 +24,7 @@ from dask_diffhub.solvers.gram import DenseGram
 
 class Split(Estimator):
     name = "split"
+    version = 2
     description = "the debiased sample-splitting estimator of Zhou, Tan and Lu"
     citations = (ZHOU_TAN_LU,)
     options = ("lam", "lam_v")
