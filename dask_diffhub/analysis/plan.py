@@ -100,6 +100,10 @@ class Plan:
         return self._width**2 * self.samples * max(self.draws, 100) < 4 * self.tiles * _TASK_PRODUCTS
 
     @property
+    def _compiles(self) -> bool:
+        return compiles("cpu", self.pairs, self.draws)
+
+    @property
     def _width(self) -> int:
         return min(self.side, self.genes)
 
@@ -154,7 +158,11 @@ class Plan:
         """The peak of the largest kind of task. The factors are measured, and a test holds them to it."""
         batch = min(self._width, batch_genes(self.genes))
         fit = 2.5 * self._data_bytes + batch * (200 * self.genes + 80 * self.samples)
-        strip = min(self._width**2, strip_pairs(np, self.samples, self.draws)) if self.draws else 0
+        strip = (
+            min(self._width**2, strip_pairs(np, self.samples, self.draws, self._compiles))
+            if self.draws
+            else 0
+        )
         strips = strip * (24 * self.samples + 16 * self.draws)
         # Each gene's moments under every relabelling, and each set's sums.
         by_draw = self.draws * (250 * self._width + 16 * len(self.set_sizes)) + 4 * self._draws_bytes
@@ -177,7 +185,7 @@ class Plan:
         on_cluster = self.resources.workers > 0
         held = self._held_bytes if self.stored or on_cluster else 0
         threads = min(self.resources.process_threads, max(self.tiles, -(-self.genes // 64)))
-        kernels = _KERNEL_BYTES if compiles("cpu", self.pairs, self.draws) else 0
+        kernels = _KERNEL_BYTES if self._compiles else 0
         return threads * self.task_bytes + held + kernels + (0 if on_cluster else self.client_bytes)
 
     def fitted(self) -> "Plan":

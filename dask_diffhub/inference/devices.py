@@ -77,8 +77,10 @@ def summing_matrix(xp: ModuleType, matrix: csc_array | csr_array) -> Any:
     return matrix if xp is np else xp.asarray(matrix.toarray())
 
 
-def strip_pairs(xp: ModuleType, samples: int, draws: int) -> int:
-    """How many pairs to bootstrap at once: within a CPU's cache, but enough to fill a GPU."""
+def strip_pairs(xp: ModuleType, samples: int, draws: int, compiled: bool) -> int:
+    """How many pairs to draw at once: within a CPU's cache, but enough for a fast product or a GPU."""
+    if compiled:
+        return 2 ** int(np.log2(max(16, 2**19 // max(draws, samples))))
     entries = 2**20 if xp is np else 2**24
     return 2 ** int(np.log2(max(128, entries // max(draws, samples // 4))))
 

@@ -58,7 +58,7 @@ def with_draws(
     counts = None if estimates.relabelling is None else _Counts(tile, observed, null.draws)
     kinds: list[_Draws] = []
     keep_freed_memory()
-    for strip in tile.strips(strip_pairs(tile.xp, null.samples, null.draws)):
+    for strip in tile.strips(strip_pairs(tile.xp, null.samples, null.draws, tile.compiled)):
         values = source.strips(strip)
         kinds = kinds or [_Draws(tile, source.floor, null.draws) for _ in values]
         if set_sums is not None:

@@ -175,7 +175,9 @@ class Relabellings:
     def of_tile(self, tile: Tile, estimates: TileEstimates, observed: Observed, share: float) -> TileNull:
         assert estimates.relabelling is not None
         relabelled = estimates.relabelling.draws(self.dealt, observed.spread)
-        sizes_of_sums = None if self.chosen is None else _sizes_of_sums(tile, self.chosen)
+        sizes_of_sums = (
+            None if self.chosen is None else self.chosen.summing(tile.xp, tile.compiled, signed=False)
+        )
         scores = _scores_of_blocks(tile.xp, estimates, self.units)
 
         def strips(strip: Strip) -> list[Any]:
@@ -213,14 +215,3 @@ def _matched(xp: ModuleType, scores: Any, relabelled: Any) -> Any:
     # The scores sum to zero, so the multipliers need no centring.
     scores *= xp.sqrt(wanted / (_CHOSEN * (1 - _CHOSEN) * xp.vecdot(scores, scores) + 1e-30))[:, None]
     return scores
-
-
-def _sizes_of_sums(tile: Tile, subsets: Subsets) -> Callable[[Any], Any]:
-    """From pairs × blocks to pairs × draws."""
-    if tile.compiled:
-        from dask_diffhub.inference import subset_tables
-
-        lookups = subset_tables.lookups(subsets)
-        return lambda values: subset_tables.sizes_of_sums(values, lookups, subsets.picks.shape[1])
-    members = tile.xp.asarray(subsets.members.astype(np.float32))
-    return lambda values: abs(values @ members)

@@ -109,22 +109,26 @@ def picked(sums: Any, start: int, picks: Any, parts: int, run: int, square: Any)
         store(square, (draw + 3) * LANES, d)
 
 
-def sizes_of_sums(values: np.ndarray, subsets: Lookups, draws: int) -> np.ndarray:
+def subset_sums(values: np.ndarray, subsets: Lookups, draws: int, signed: bool) -> np.ndarray:
     """Rows × draws from rows × samples of float32."""
-    out = aligned(len(values) + -len(values) % LANES, draws)
-    _sizes_of_sums(np.ascontiguousarray(values), subsets, aligned(SCRATCH), aligned(subsets.size), out)
+    out, memory = (
+        aligned(len(values) + -len(values) % LANES, draws),
+        (aligned(SCRATCH), aligned(subsets.size)),
+    )
+    _fill(np.ascontiguousarray(values), subsets, signed, *memory, out)
     return out[: len(values)]
 
 
 @compiled
-def _sizes_of_sums(
-    values: np.ndarray, subsets: Lookups, scratch: np.ndarray, sums: np.ndarray, out: np.ndarray
+def _fill(
+    values: np.ndarray, subsets: Lookups, signed: bool, scratch: np.ndarray, sums: np.ndarray, out: np.ndarray
 ) -> None:
     square, draws = pointer(scratch), out.shape[1]
     for top in range(0, len(values), LANES):
         tabulate(values[top : top + LANES], subsets, scratch, sums)
         for run in range(len(subsets.picks)):
             picked(pointer(sums), 0, pointer(subsets.picks), subsets.picks.shape[1], run, square)
-            for at in range(0, SQUARE, LANES):
-                store(square, at, absolute(load(square, at)))
+            if not signed:
+                for at in range(0, SQUARE, LANES):
+                    store(square, at, absolute(load(square, at)))
             transpose(square, 0, pointer(out), top * draws + min(run * LANES, draws - LANES), draws)

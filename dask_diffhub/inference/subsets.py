@@ -6,8 +6,11 @@ picks. A single part with a choice for each draw gives independent draws.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +42,19 @@ class Subsets:
 
     def of_group(self, group: int) -> "Subsets":
         return replace(self, choices=self.choices == group)
+
+    def of_samples(self, unit_of_sample: np.ndarray) -> "Subsets":
+        """If these are subsets of units, the same of their samples."""
+        return replace(self, choices=self.choices[unit_of_sample], part=self.part[unit_of_sample])
+
+    def summing(self, xp: ModuleType, compiled: bool, signed: bool = True) -> Callable[[Any], Any]:
+        """From rows × samples of float32 to the sums, or else their sizes, as rows × draws."""
+        if compiled:
+            from dask_diffhub.inference.subset_tables import lookups, subset_sums
+
+            return partial(subset_sums, subsets=lookups(self), draws=self.picks.shape[1], signed=signed)
+        members = xp.asarray(self.members.astype(np.float32))
+        return lambda values: values @ members if signed else abs(values @ members)
 
 
 def part_count(samples: int) -> int:

@@ -10,7 +10,6 @@ import dask_diffhub as dh
 from dask_diffhub.analysis.plan import Plan
 from dask_diffhub.estimators.default.repeated import _kurtosis
 from dask_diffhub.inference import devices, evaluation, nulls, stages, weights
-from dask_diffhub.inference.subset_tables import lookups, sizes_of_sums
 from dask_diffhub.inference.subsets import Subsets
 from dask_diffhub.inference.units import Units
 from tests import dense
@@ -36,8 +35,9 @@ def test_subset_sums_equal_the_product(seed, rows, samples, draws, parts):
     values = rng.standard_normal((rows, samples + parts), np.float32)
     part = np.append(np.arange(parts), rng.integers(parts, size=samples))
     subsets = Subsets(rng.random((len(part), 7)) < 0.4, part, rng.integers(7, size=(parts, draws)))
-    sizes = sizes_of_sums(values, lookups(subsets), draws)
-    np.testing.assert_allclose(sizes, abs(values @ subsets.members), atol=1e-4)
+    sums, sizes = (subsets.summing(np, compiled=True, signed=signed)(values) for signed in (True, False))
+    np.testing.assert_allclose(sums, values @ subsets.members, atol=1e-4)
+    np.testing.assert_array_equal(sizes, abs(sums))
 
 
 @pytest.mark.parametrize(

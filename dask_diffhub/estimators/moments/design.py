@@ -60,9 +60,12 @@ class Design:
         of_ranks = ranks.variance_factor(pooled_correlation(), self.ranked_among) if self.ranked_among else 1
         return np.sqrt(self.block_variance_factor * of_ranks)
 
-    def sizes(self, members: np.ndarray, lost_freedom: Any, standardizing: bool) -> Size:
-        """`members` is units × groups, zeros and ones."""
-        n, squares = np.array([self.units.sizes, self.units.mean_weights], members.dtype) @ members
+    def sizes(self, sums: Callable[[np.ndarray], np.ndarray], lost_freedom: Any, standardizing: bool) -> Size:
+        """Of any groups of the units. `sums` takes rows × samples to rows × groups."""
+        units = self.units
+        n, squares = sums(
+            np.array([units.sizes, units.mean_weights])[:, units.of_sample] / units.sizes[units.of_sample]
+        )
         freedom = np.maximum(n - lost_freedom - self.statistic.lost_freedom, 1)
         return Size(1 / n, n / (n - 1), squares / n, 1 / freedom, 2 * standardizing / n)
 

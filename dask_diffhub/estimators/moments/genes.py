@@ -1,6 +1,6 @@
 """Each gene's values in all groups, pooled so that any sample can stand in for any other."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -89,19 +89,19 @@ class PooledGenes:
             np.concatenate(standardized_by) if standardized_by else None,
         )
 
-    def in_groups(self, members: np.ndarray, radii: np.ndarray) -> Gene:
-        """Genes × groups, for any groups of the samples. `members` is samples × groups, zeros and ones."""
+    def in_groups(self, sums: Callable[[np.ndarray], np.ndarray], radii: np.ndarray) -> Gene:
+        """Genes × groups, for any groups of the samples. `sums` takes rows × samples to rows × groups."""
 
         def mean(values: np.ndarray) -> np.ndarray:
-            return values.astype(members.dtype, copy=False) @ members / n
+            return sums(values) / n
 
         def variance(centre: np.ndarray, mean_square: np.ndarray) -> np.ndarray:
             return np.maximum(mean_square - centre**2, _LEAST_VARIANCE) * (n / (n - 1))
 
-        n, squares = members.sum(0), self.values**2
+        (n, summed_radii), squares = sums(np.array([np.ones(len(radii)), radii])), self.values**2
         centre, mean_square = mean(self.values), np.maximum(mean(squares), _LEAST_VARIANCE)
         # One pair's fourth moment is too noisy to show heavy tails. Samples that are large in many genes do.
-        tails = mean(squares * radii) / mean_square / mean(radii) / self.normal_tails[:, None].astype(n.dtype)
+        tails = sums(squares * (radii / self.normal_tails[:, None])) / (mean_square * summed_radii)
 
         ordinary = squares.shape[1] - 1 - squares.shape[1] // 100
         usual = np.partition(squares, ordinary)[:, :ordinary].mean(1, keepdims=True)

@@ -119,12 +119,14 @@ class TileMoments:
     @cached_property
     def _observed(self) -> tuple[Size, list[Gene]]:
         """In each group, and then in all together."""
-        design = self._design
-        members = np.column_stack([np.eye(len(self._samples)), np.ones(len(self._samples))])[
-            design.units.group
-        ]
-        sizes = design.sizes(members, [*design.lost_freedom, sum(design.lost_freedom)], self._standardizing)
-        return sizes, [side.in_groups(members[design.units.of_sample], design.radii) for side in self._sides]
+        design, groups = self._design, np.eye(len(self._samples))
+        members = np.column_stack([groups, np.ones(len(groups))]).repeat(design.units.group_sizes, axis=0)
+
+        def sums(values: np.ndarray) -> np.ndarray:
+            return values @ members
+
+        sizes = design.sizes(sums, [*design.lost_freedom, sum(design.lost_freedom)], self._standardizing)
+        return sizes, [side.in_groups(sums, design.radii) for side in self._sides]
 
     def _genes(self, group: int) -> list[Gene]:
         ends = zip(self._observed[1], self.places, strict=True)
@@ -193,16 +195,18 @@ class TileMoments:
     def relabelled(self, dealt: Subsets, spread: np.ndarray) -> Callable[[Strip], Any]:
         """Gives the size of a strip's statistics, times each pair's `spread`, as pairs × draws."""
         xp, design, units = self._tile.xp, self._design, self._design.units
-        groups = [(dealt.members == group).astype(np.float32) for group in range(len(self._samples))]
-        sizes = [design.sizes(own, 1, self._standardizing) for own in groups]
-        groups = groups if units.blocks is None else [own[units.of_sample] for own in groups]
-        genes = ([side.in_groups(own, design.radii) for own in groups] for side in self._sides)
+        groups = list(map(dealt.of_group, range(len(self._samples))))
+        sums = [
+            _in_float32(own.of_samples(units.of_sample).summing(np, self._tile.compiled)) for own in groups
+        ]
+        sizes = [design.sizes(own, 1, self._standardizing) for own in sums]
+        genes = ([side.in_groups(own, design.radii) for own in sums] for side in self._sides)
         kind: Any = InArrays
         if self._tile.compiled:
             from dask_diffhub.estimators.moments.compiled import Compiled
 
             kind = Compiled
-        statistics = kind(xp, design, list(map(dealt.of_group, range(1, len(groups)))), sizes, *genes)
+        statistics = kind(xp, design, groups[1:], sizes, *genes)
         factors = xp.asarray(spread.astype(np.float32)[:, None])
 
         def strengths(strip: Strip) -> Any:
@@ -215,3 +219,7 @@ class TileMoments:
             )
 
         return strengths
+
+
+def _in_float32(sums: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda values: sums(values.astype(np.float32))

@@ -24,15 +24,18 @@ class InArrays:
     ) -> None:
         """`others` are all groups but the first. `tables` has the groups' sizes and both sides' genes."""
         self._xp, self._statistic, self._weights = xp, design.statistic, design.relative_weights
-        self._members = [xp.asarray(own.members.astype(np.float32)) for own in others]
+        self._summing, self._draws = (
+            [own.summing(xp, compiled=False) for own in others],
+            others[0].picks.shape[1],
+        )
         self._sizes, *self._genes = ([xp.asarray(np.array(group)) for group in table] for table in tables)
 
     def __call__(self, terms: Sums, columns: Any, spread: Any, j: np.ndarray, k: np.ndarray) -> Any:
         """From each unit's terms, as pairs × units, to pairs × draws. `spread` multiplies each pair's."""
         xp, pieces = self._xp, []
-        others = [Sums(*(term @ members for term in terms)) for members in self._members]
+        others = [Sums(*map(sums, terms)) for sums in self._summing]
         totals = [xp.sum(term, axis=1, keepdims=True) for term in terms]
-        step = max(1, _AT_ONCE // self._members[0].shape[1]) if xp is np else len(j)
+        step = max(1, _AT_ONCE // self._draws) if xp is np else len(j)
         for start in range(0, len(j), step):
             at = slice(start, min(start + step, len(j)))
             pair, rest = fields(Pair, columns[at, :]), Sums(*(total[at, :] for total in totals))
