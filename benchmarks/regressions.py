@@ -44,6 +44,13 @@ print(time.perf_counter() - start)
 if "client" in options:
     options["client"].shutdown()
 """
+_SIMULATION = """
+import time
+import dask_diffhub as dh
+start = time.perf_counter()
+dh.simulate({"design": "star", "replicates": 100, "grid": {"d": 60, "n": 400}}, progress=False)
+print(time.perf_counter() - start)
+"""
 _COMMAND = """
 import subprocess, sys, time
 start = time.perf_counter()
@@ -53,8 +60,8 @@ print(time.perf_counter() - start)
 """
 
 
-def jobs(most_genes):
-    """Each job's name, its data as (model, d, n), its program, and that program's words around the data."""
+def jobs(most_genes, real):
+    """Each job's name, its data as (model, d, n) or a file, its program, and that program's words around the data."""
 
     def call(name, data, function="infer", **options):
         return name, data, _CALL, lambda file: [function, file, json.dumps(options)]
@@ -66,6 +73,12 @@ def jobs(most_genes):
     yield call("`clime`, d = 1,000", ("sparse", 1000, 200), "clime", lam=0.13)
     yield call("in a store, d = 40", ("sparse", 40, 400), stored=True)
     yield call("in a store, d = 1,000", ("sparse", 1000, 200), stored=True)
+    yield call("in a store, d = 200, n = 20,000", ("sparse", 200, 20000), stored=True)
+    if most_genes >= 5000:
+        yield call("in a store, d = 5,000", ("sparse", 5000, 200), stored=True)
+    if real:
+        yield call("in a store, thyroid", real.resolve() / "thyroid_wide/data.csv.gz", stored=True)
+    yield "100 replicates of `star`, d = 60", ("sparse", 40, 10), _SIMULATION, lambda file: []
     yield call("on two worker processes, d = 1,000", ("sparse", 1000, 200), stored=True, on_cluster=True)
     for d in (40, 200, 1000):
         words = ["--group=group", "--target=precision", "--out=out"]
@@ -86,18 +99,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path, help="the checkout to compare with")
     parser.add_argument("--rounds", type=int, default=3, help="of which the fastest counts")
+    parser.add_argument("--data", type=Path, help="the folder of real data")
     parser.add_argument("--most-genes", type=int, default=1000)
     parser.add_argument("--only", default="", help="a regular expression for the names of the jobs")
     arguments = parser.parse_args()
     if not (arguments.other / "dask_diffhub").is_dir():
         parser.error(f"{arguments.other} is no checkout of dask-diffhub")
     rows = []
-    for name, data, program, words in jobs(arguments.most_genes):
+    for name, data, program, words in jobs(arguments.most_genes, arguments.data):
         if not re.search(arguments.only, name):
             continue
         with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "data.csv")
-            inputs.table(*data).to_csv(file, index=False, float_format="%.5g")
+            file = data if isinstance(data, Path) else Path(folder, "data.csv")
+            if file is not data:
+                inputs.table(*data).to_csv(file, index=False, float_format="%.5g")
             rounds = [
                 [seconds(checkout, program, words(file)) for checkout in (arguments.other, HERE)]
                 for _ in range(arguments.rounds)

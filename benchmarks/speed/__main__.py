@@ -99,6 +99,17 @@ def coexpression(args):
         yield {"genes": f"{d:,}", **seconds, "MiB": f"{peak:,.0f}"}
 
 
+def bootstrap(args):
+    """What its draws add to an analysis by `naive`, beside the dense products that they replace."""
+    for n in (50, 400, 4000):
+        (timing, *_, shape), (without, *_) = (
+            clocks.analysis("sparse", 1000, n, rounds=3, method="naive", draws=draws) for draws in (1000, 0)
+        )
+        ours, products = timing.wall - without.wall, clocks.matrix_products(*shape)
+        seconds = {"bootstrap, s": f"{ours:.2f}", "dense products, s": f"{products:.2f}"}
+        yield {"samples": f"{2 * n:,}", **seconds, "times faster": f"{products / ours:.1f}"}
+
+
 def groups(args):
     """Each group against the first, beside two groups of the same sizes."""
     table = inputs.table("sparse", 300, 300).sample(frac=1, random_state=0)
@@ -135,7 +146,10 @@ def commands(args):
 
 
 def main():
-    parts = {part.__name__: part for part in (against_peers, sizes, coexpression, features, groups, commands)}
+    parts = {
+        part.__name__: part
+        for part in (against_peers, sizes, coexpression, bootstrap, features, groups, commands)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of real data")
     parser.add_argument("--rscript", default=shutil.which("Rscript"), help="an Rscript that has glasso")

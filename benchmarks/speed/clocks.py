@@ -77,7 +77,7 @@ def _analysis(source, d, n, rounds, options):
 
     warm_up = {name: options[name] for name in ("family", "method", "lam", "target") if name in options}
     # Only from this size on does an analysis load the compiled kernels of the relabellings.
-    few = study.isel(node=slice(230 if study.sizes["node"] >= 230 else 8))
+    few = study.isel(node=slice(150 if study.sizes["node"] >= 150 else 8))
     dh.infer(few, progress=False, **warm_up)
     timing, by_kind = min((once() for _ in range(rounds)), key=lambda run: run[0])
     # Unlike getrusage, this does not count what the parent held when it started this process.

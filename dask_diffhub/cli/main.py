@@ -1,5 +1,7 @@
 """The entry point."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -37,6 +39,10 @@ class _Commands(click.Group):
 @click.version_option(dh.__version__)
 def main() -> None:
     """Find the connections of a gene network that differ between two groups, and the hubs of the change."""
+    # The libraries make some hundred thousand objects that live to the end. Searching them for cycles again
+    # and again, and once more on leaving, would take a fifth of a small run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Redirected output on Windows has an encoding without Greek letters, which names may hold.
         sys.stdout.reconfigure(errors="backslashreplace")

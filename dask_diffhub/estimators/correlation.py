@@ -55,10 +55,15 @@ class Pearson(Estimator):
 class _Batch:
     genes: np.ndarray
     pooled: PooledGenes
+    # Each gene's least step between two values, in standard deviations: nearly 0 unless they are coarse.
+    steps: np.ndarray
 
 
 def _pool(data: list[np.ndarray], genes: np.ndarray) -> _Batch:
-    return _Batch(genes, PooledGenes.of([group[genes] for group in data], data, []))
+    groups = [group[genes] for group in data]
+    gaps = [np.diff(np.sort(own), axis=1) for own in groups]
+    steps = np.max([np.min(own, axis=1, where=own > 0, initial=np.inf) for own in gaps], axis=0)
+    return _Batch(genes, PooledGenes.of(groups, data, []), steps)
 
 
 def _estimate(design: Design, tile: Tile, rows: Iterable[_Batch], columns: Iterable[_Batch]) -> TileEstimates:
@@ -68,6 +73,15 @@ def _estimate(design: Design, tile: Tile, rows: Iterable[_Batch], columns: Itera
     groups = [moments.in_group(group) for group in range(len(design.weights))]
     delta, variance = weighted(design.weights, groups)
     se = abs(design.weights[0]) * _standard_error(*groups) if len(groups) == 2 else np.sqrt(variance)
+    # Two coarse genes, such as votes, can nearly agree in a small group by chance, with too little variance.
+    # As in Agresti and Coull's interval, the variance is that of two more samples that are one step off.
+    a, b = (
+        np.concatenate([batch.steps for batch in side])[at]
+        for side, at in zip(sides, moments.places, strict=True)
+    )
+    se = np.hypot(
+        se, a * b / np.sqrt(2) * np.linalg.norm(np.divide(design.weights, design.units.group_sizes))
+    )
     strength = np.abs(moments.contrast(groups))
     widening = design.widening(lambda: moments.in_group(-1)[0])
     se, strength = se * widening, strength / widening
