@@ -61,7 +61,7 @@ print(time.perf_counter() - start)
 
 
 def jobs(most_genes, real):
-    """Each job's name, its data as (model, d, n) or a file, its program, and that program's words around the data."""
+    """Each job's name, its data as (model, d, n) or a file, its program, and its words around the data."""
 
     def call(name, data, function="infer", **options):
         return name, data, _CALL, lambda file: [function, file, json.dumps(options)]
