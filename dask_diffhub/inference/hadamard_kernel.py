@@ -18,7 +18,7 @@ def sizes_of_draws(scores: np.ndarray, scale: np.ndarray, transforms: Transforms
     factors = np.zeros(rows, np.float32)
     factors[: len(scale)] = scale
     tables = transforms.places, transforms.signs, transforms.orders, transforms.round_signs, transforms.radii
-    _fill(np.ascontiguousarray(scores), factors, *tables, memory, out)
+    _fill(np.ascontiguousarray(scores, np.float32), factors, *tables, memory, out)
     return out[: len(scores)]
 
 

@@ -38,6 +38,7 @@ class Lookups(NamedTuple):
 
 def runs(draws: int) -> np.ndarray:
     """The draws in rows of 16. The last row overlaps the one before, so that nothing needs padding."""
+    assert draws >= LANES
     return np.minimum(np.arange(0, draws, LANES), draws - LANES)[:, None] + np.arange(LANES)
 
 
@@ -115,7 +116,7 @@ def subset_sums(values: np.ndarray, subsets: Lookups, draws: int, signed: bool) 
         aligned(len(values) + -len(values) % LANES, draws),
         (aligned(SCRATCH), aligned(subsets.size)),
     )
-    _fill(np.ascontiguousarray(values), subsets, signed, *memory, out)
+    _fill(np.ascontiguousarray(values, np.float32), subsets, signed, *memory, out)
     return out[: len(values)]
 
 
