@@ -87,7 +87,8 @@ def candidate_level(pairs: int) -> float:
 
 
 def survey_tile(tile: Tile, testing: Testing, estimate: Estimate, *inputs: Any) -> Survey:
-    return _Tested(estimate(tile, *inputs), testing).survey()
+    # A tile keeps its pairs once they are listed, and the graph keeps the tile, so a copy lists them.
+    return _Tested(estimate(replace(tile), *inputs), testing).survey()
 
 
 def evaluate_tile(

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import ndtr, ndtri
 
 import dask_diffhub as dh
+from dask_diffhub.analysis import pipeline
 from dask_diffhub.analysis.plan import Plan
 from dask_diffhub.estimators.default.repeated import _kurtosis
 from dask_diffhub.inference import devices, evaluation, nulls, stages, weights
@@ -118,3 +119,18 @@ def test_a_hubs_wider_residuals_do_not_pass_for_heavy_tails():
     y[0, 2] = 25
     plain, wider, wild = _kurtosis([x, y])
     assert max(plain, wider) < 1.1 < 10 < wild
+
+
+def test_the_graph_keeps_no_tiles_pairs(monkeypatch):
+    """The graph holds every tile to the end, so their pairs would grow with the square of the genes."""
+    tiles, add_survey = [], pipeline.add_survey
+
+    def noted(tasks, own, *rest, **options):
+        tiles.extend(own)
+        return add_survey(tasks, own, *rest, **options)
+
+    monkeypatch.setattr(pipeline, "add_survey", noted)
+    monkeypatch.setattr(Plan, "side", 16)
+    dh.infer(*regulated(d=40), draws=20)
+    assert len(tiles) == 6
+    assert not any({"pairs", "offsets"} & {*vars(tile)} for tile in tiles)
