@@ -63,16 +63,18 @@ class Draws:
 class Survey:
     """What a tile must know of all the others before its draws, from a first look at their estimates."""
 
-    # The histogram of the pooled |z|, if the tests are weighted.
+    # If the tests are weighted: the histogram of the pooled |z|, and the sum of the squared coefficients.
     pooled_z: np.ndarray | None = None
+    squares: float = 0.0
     # For each of the levels, how many pairs it would list.
     listed: np.ndarray | None = None
 
     @classmethod
     def merged(cls, surveys: Iterable["Survey"]) -> "Survey":
         parts = list(surveys)
-        counts = zip(*((part.pooled_z, part.listed) for part in parts), strict=True)
-        return cls(*(None if own[0] is None else np.sum(own, axis=0) for own in counts))
+        counts = zip(*((part.pooled_z, part.squares, part.listed) for part in parts), strict=True)
+        sums: list[Any] = [None if own[0] is None else np.sum(own, axis=0) for own in counts]
+        return cls(*sums)
 
     def candidate_level(self, pairs: int) -> float:
         level = candidate_level(pairs)
@@ -141,14 +143,14 @@ class _Tested:
 
     def survey(self) -> Survey:
         relabelling, least_p = self._estimates.relabelling, self.p_value
-        pooled_z = None
-        if relabelling is not None and relabelling.pooled_z is not None:
-            pooled_z = weights.counted(relabelling.pooled_z)
+        pooled_z, squares = None, 0.0
+        if relabelling is not None and (connections := relabelling.connections) is not None:
+            pooled_z, squares = connections.counted(), float(connections.squares().sum())
         if self._testing.pairs <= MOST_CANDIDATES:
-            return Survey(pooled_z)
+            return Survey(pooled_z, squares)
         if relabelling is not None:
             least_p = np.minimum(least_p, 2 * ndtr(-relabelling.strength))
-        return Survey(pooled_z, np.searchsorted(np.sort(least_p), _LEVELS, side="right"))
+        return Survey(pooled_z, squares, np.searchsorted(np.sort(least_p), _LEVELS, side="right"))
 
     def observed(self, survey: Survey | None) -> tuple[Observed, dict[str, np.ndarray]]:
         """The strengths, and the columns that say how they are weighted. Without draws, `survey` is None."""
@@ -160,11 +162,12 @@ class _Tested:
             strength = np.abs(self.z) if testing.freedom is None else -ndtri(self.p_value / 2)
             if not testing.studentized:
                 strength, spread = strength * self.se, self._estimates.score_norm
-        elif survey.pooled_z is None:
+        elif relabelling.connections is None or survey.pooled_z is None:
             strength, columns = relabelling.strength, {"weight": np.ones(len(self.z))}
         else:
-            both = np.array([relabelling.pooled_z, relabelling.cautious_pooled_z])
-            share, cautious = weights.shares(both, survey.pooled_z, testing.largest_degree)
+            share, cautious = relabelling.connections.shares(
+                survey.pooled_z, survey.squares, testing.largest_degree
+            )
             spread, weight = (weights.weights(own, testing.pairs) for own in (share, cautious))
             strength = relabelling.strength * weight
             columns = {"weight": weight, "priority": weights.priority(np, relabelling.strength, cautious)}

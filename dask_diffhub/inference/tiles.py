@@ -11,6 +11,7 @@ import numpy as np
 
 from dask_diffhub.inference.devices import band_rows
 from dask_diffhub.inference.subsets import Subsets
+from dask_diffhub.inference.weights import Connections
 
 
 @dataclass(frozen=True)
@@ -83,10 +84,8 @@ class Relabelling:
     # Given the group that each draw deals each unit to, and a factor for each pair: a function from a strip
     # to its pairs × draws.
     draws: Callable[[Subsets, np.ndarray], Callable[[Strip], Any]]
-    # For weighted tests, how plainly the pooled data connect each pair. The first is blind to the labels
-    # and weighs the draws. The second is no larger, and weighs the data.
-    pooled_z: np.ndarray | None = None
-    cautious_pooled_z: np.ndarray | None = None
+    # For weighted tests.
+    connections: Connections | None = None
 
 
 @dataclass(frozen=True)

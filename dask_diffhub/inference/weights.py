@@ -5,40 +5,60 @@ pooled estimate is unrelated to the difference (Xia, Cai and Sun's GAP, 2020). T
 strengths in the data and in every draw, so they can change the power but not the level.
 """
 
+from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, ndtri
 
-# This share of α is spread over all pairs alike, for edges that reverse and so cancel in the pooled data.
-EVEN_SHARE = 0.5
 # The weights are made for this level. The tests hold at any other too.
 _ALPHA = 0.05
 # The log odds of a connection rise by this much for each unit of the pooled |z|.
 _STEEPNESS = 3.0
 # Pooled |z| are counted in bins of this width, the last of which is open.
 _BIN_WIDTH, _BINS = 1 / 256, 4096
+# Added to each squared coefficient, so that their share is even where all are zero.
+_TINY = 1e-12
 
 
-def counted(pooled_z: np.ndarray) -> np.ndarray:
-    """A histogram of the sizes. Those of several tiles add up."""
-    bins = np.minimum(np.nan_to_num(pooled_z) / _BIN_WIDTH, _BINS - 1)
-    return np.bincount(bins.astype(np.intp), minlength=_BINS)
+@dataclass(frozen=True)
+class Connections:
+    """How the pooled data connect each pair of a tile."""
+
+    # The size of the pair's z, blind to the labels. It weighs the draws.
+    z: np.ndarray
+    # No larger, and unrelated to the difference even if the groups' variances differ. It weighs the data.
+    cautious_z: np.ndarray
+    # The size of each gene's coefficient in the other's pooled regression, summed.
+    coefficient: np.ndarray
+
+    def counted(self) -> np.ndarray:
+        """The histogram of z."""
+        return np.bincount((_bounded(self.z) / _BIN_WIDTH).astype(np.intp), minlength=_BINS)
+
+    def squares(self) -> np.ndarray:
+        return np.nan_to_num(self.coefficient) ** 2 + _TINY
+
+    def shares(self, counts: np.ndarray, all_squares: float, degree: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each pair's share of α over that of the average pair, in the draws and in the data.
+
+        A third of α is even, for edges that reverse and so cancel in the pooled data. A third goes to all
+        plainly connected pairs, and a third to the strongest connections, which have the most to lose.
+        `counts` and `all_squares` are summed over all tiles, and `degree` is the most pairs that a gene has.
+        """
+        sizes, pairs = (np.arange(_BINS) + 0.5) * _BIN_WIDTH, counts.sum()
+        # In real data, hidden factors connect all genes faintly, and the pooled z of the typical pair is well
+        # above that of chance. Changes are seen in the pairs that stand out even from those.
+        typical = max(1, sizes[np.searchsorted(np.cumsum(counts), pairs / 2)] / ndtri(0.75))
+        total = counts @ _connectedness(sizes / typical, degree)
+        blind, cautious = (_connectedness(_bounded(z) / typical, degree) for z in (self.z, self.cautious_z))
+        earned = pairs * (np.minimum(blind / total, 1) + self.squares() / all_squares)
+        return (1 + earned) / 3, (1 + earned * cautious / blind) / 3
 
 
-def shares(pooled_z: np.ndarray, counts: np.ndarray, degree: int) -> np.ndarray:
-    """Each pair's share of α, over that of the average pair.
-
-    `counts` is the histogram of all pairs that are tested, and `degree` the most that one gene has.
-    """
-    sizes, pairs = (np.arange(_BINS) + 0.5) * _BIN_WIDTH, counts.sum()
-    # In real data, hidden factors connect all genes faintly, and the pooled z of the typical pair is well
-    # above that of chance. Changes are seen in the pairs that stand out even from those.
-    typical = max(1, sizes[np.searchsorted(np.cumsum(counts), pairs / 2)] / ndtri(0.75))
-    total = counts @ _connectedness(sizes / typical, degree)
-    connected = _connectedness(np.minimum(np.nan_to_num(pooled_z), sizes[-1]) / typical, degree)
-    return EVEN_SHARE + (1 - EVEN_SHARE) * pairs * np.minimum(connected / total, 1)
+def _bounded(z: np.ndarray) -> np.ndarray:
+    return np.minimum(np.nan_to_num(z), (_BINS - 0.5) * _BIN_WIDTH)
 
 
 def weights(share: np.ndarray, pairs: int) -> np.ndarray:

@@ -61,15 +61,21 @@ def test_the_compiled_kernels_give_numpys_answer(monkeypatch, correlations, n, o
         np.testing.assert_allclose(compiled[name], plain[name], atol=2e-3)
 
 
+def shares_of(pooled_z, coefficient, degree):
+    connections = weights.Connections(pooled_z, 0.9 * pooled_z, coefficient)
+    return connections.shares(connections.counted(), connections.squares().sum(), degree)
+
+
 @given(st.integers(0, 999), st.integers(5, 60))
 def test_the_weights_share_out_exactly_alpha(seed, d):
     pairs = d * (d - 1) // 2
     pooled_z = abs(np.random.default_rng(seed).standard_t(2, pairs))
-    shares = weights.shares(pooled_z, weights.counted(pooled_z), d - 1)
+    shares, cautious = shares_of(pooled_z, pooled_z / 9 * (pooled_z > 3), d - 1)
+    assert (cautious <= shares).all()
     cuts = -ndtri(0.025 / pairs) / weights.weights(shares, pairs)
     # The total comes from a histogram, whose bins move a pair's share by less than 0.6%.
     assert 2 * ndtr(-cuts).sum() == pytest.approx(0.05, rel=0.003)
-    assert 2 * ndtr(-cuts.max()) >= 0.0249 / pairs
+    assert 2 * ndtr(-cuts.max()) >= 0.0166 / pairs
 
 
 def test_connected_pairs_get_the_weight_whatever_the_labels():
@@ -103,7 +109,7 @@ def test_centring_the_groups_gives_the_data_no_edge_over_the_draws():
 def test_weights_do_not_follow_the_spread_of_the_typical_pair():
     """Hidden factors widen all pooled z alike, which says nothing about any one pair."""
     pooled_z = abs(1.1 * np.random.default_rng(0).standard_t(8, 5000))
-    narrow, wide = (weights.shares(z, weights.counted(z), 100) for z in (pooled_z, 1.7 * pooled_z))
+    narrow, wide = (shares_of(z, 0 * z, 100)[0] for z in (pooled_z, 1.7 * pooled_z))
     np.testing.assert_allclose(wide, narrow, rtol=0.05)
 
 

@@ -9,6 +9,7 @@ from dask_diffhub.estimators.moments.design import Design, Estimate, weighted
 from dask_diffhub.estimators.moments.genes import PooledGenes
 from dask_diffhub.estimators.moments.pairs import TileMoments
 from dask_diffhub.inference.tiles import Relabelling, Tile, TileEstimates
+from dask_diffhub.inference.weights import Connections
 
 REASONS = ("one of its genes is an exact combination of other genes",)
 
@@ -87,11 +88,11 @@ def estimate_tile(
         scores=own.scores(roots),
         score_norm=np.ones(len(se)),
         reason=(left.explained[j] | right.explained[k]).astype(np.uint8),
-        relabelling=Relabelling(strength, common.relabelled, *_pooled_z(common, blind)),
+        relabelling=Relabelling(strength, common.relabelled, _connections(common, blind)),
     )
 
 
-def _pooled_z(common: TileMoments, groups: list[Estimate]) -> tuple[np.ndarray, np.ndarray]:
+def _connections(common: TileMoments, groups: list[Estimate]) -> Connections:
     """The evidence for a connection in all groups together, without the labels and with caution.
 
     If the groups' estimates have unequal variances a sample, only their mean by inverse variances is
@@ -100,4 +101,4 @@ def _pooled_z(common: TileMoments, groups: list[Estimate]) -> tuple[np.ndarray, 
     estimate, variance = common.in_group(-1)
     blind = np.abs(estimate) / np.sqrt(variance)
     unrelated = sum(own / spread for own, spread in groups) / np.sqrt(sum(1 / spread for _, spread in groups))
-    return blind, np.minimum(blind, np.abs(unrelated))
+    return Connections(blind, np.minimum(blind, np.abs(unrelated)), common.coefficient_sizes)

@@ -38,7 +38,7 @@ class Repeated(Estimator):
     constants: Tuning = Tuning()  # noqa: RUF009 (it is frozen)
 
     name = "repeated"
-    version = 6
+    version = 7
     description = "a debiased estimator over repeated sample splits, which builds on Zhou, Tan and Lu"
     citations = (ZHOU_TAN_LU,)
     targets = (PRECISION, PARTIAL_CORRELATION)

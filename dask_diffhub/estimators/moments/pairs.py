@@ -147,6 +147,11 @@ class TileMoments:
         size = Size(*(field[group] for field in self._observed[0]))
         return self._design.statistic.in_group(np, sums, pair, size, *genes)
 
+    @property
+    def coefficient_sizes(self) -> np.ndarray:
+        """Of each gene in the other's row, summed."""
+        return np.abs(self._pair.entry_jk) + np.abs(self._pair.entry_kj)
+
     def contrast(self, groups: Sequence[Estimate]) -> np.ndarray:
         """The statistic that relabellings are compared with. It has the sign of Δ."""
         design = self._design
