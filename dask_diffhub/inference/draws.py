@@ -55,7 +55,7 @@ def with_draws(
     source = null.of_tile(tile, estimates, observed, _ABOVE_FLOOR / largest_degree)
     strength = observed.strength.astype(np.float32)
     set_sums = None if sets is None else _SetSums(tile, sets, strength, null.draws)
-    counts = None if estimates.relabelling is None else _Counts(tile, observed, null.draws)
+    counts = None if estimates.relabelling is None else _Counts(tile, observed, source.floor, null.draws)
     kinds: list[_Draws] = []
     keep_freed_memory()
     for strip in tile.strips(strip_pairs(tile.xp, null.samples, null.draws, tile.compiled)):
@@ -75,7 +75,7 @@ def with_draws(
         pairs,
         maxima=Maxima.of(weak, draw, strength[pair], value),
         sets=None if set_sums is None else set_sums.summary(),
-        null_counts=None if counts is None else counts.with_large(pair, draw, value),
+        null_counts=None if counts is None else counts.with_large(pair, value),
     )
     return TileSummary(pairs, *(_gene_draws(tile, side, strength, kinds) for side in (0, 1)))
 
@@ -151,35 +151,30 @@ def _gene_draws(tile: Tile, side: int, strength: np.ndarray, kinds: list[_Draws]
 class _Counts:
     """The histogram, in an average draw, of what the q-values rank pairs by."""
 
-    def __init__(self, tile: Tile, observed: Observed, draws: int) -> None:
-        self._tile, self._observed = tile, observed
+    def __init__(self, tile: Tile, observed: Observed, floor: float, draws: int) -> None:
+        self._tile, self._floor = tile, floor
         self._draws, self._counted = draws, min(draws, _DRAWS_UNDER_FLOOR)
         self._counts = np.zeros(BINS, np.int64)
+        # Each pair's inverse spread and its bonus.
+        self._weighing = np.zeros((len(observed.spread), 2), np.float32)
+        np.divide(1, observed.spread, out=self._weighing[:, 0], where=observed.spread > 0)
+        self._weighing[:, 1] = 0 if observed.share is None else weights.bonus(observed.share)
 
     def add(self, pairs: slice, null: Any) -> None:
-        """Counts all values of the first draws."""
-        ranked = self._ranked(self._tile.xp, (pairs, None), null[:, : self._counted])
+        """Counts the first draws. Values above the floor go into the lowest bin, which no q-value reads."""
         if self._tile.compiled:
             from dask_diffhub.inference.scanning import count
 
-            count(ranked, BIN_WIDTH, self._counts)
-        else:
-            self._counts += _histogram(self._tile.xp, ranked)
+            count(null, self._counted, self._floor, self._weighing[pairs], self._counts)
+            return
+        xp, first = self._tile.xp, null[:, : self._counted]
+        weighing, weak = xp.asarray(self._weighing[pairs]), xp.where(first <= self._floor, first, 0 * first)
+        self._counts += _histogram(xp, weights.priority(xp, weak * weighing[:, :1], weighing[:, 1:]))
 
-    def with_large(self, pair: np.ndarray, draw: np.ndarray, above_floor: np.ndarray) -> np.ndarray:
-        """The values above the floor are counted in all draws instead."""
-        ranked = self._ranked(np, pair, above_floor)
-        under_floor = np.maximum(self._counts - _histogram(np, ranked[draw < self._counted]), 0)
-        return under_floor / self._counted + _histogram(np, ranked) / self._draws
-
-    def _ranked(self, xp: ModuleType, pairs: Any, values: Any) -> Any:
-        if self._observed.share is None:
-            return values
-        spread, share = (
-            xp.asarray(np.maximum(own[pairs], 1e-30), dtype=xp.float32)
-            for own in (self._observed.spread, self._observed.share)
-        )
-        return weights.priority(xp, values / spread, share)
+    def with_large(self, pair: np.ndarray, above_floor: np.ndarray) -> np.ndarray:
+        inverse_spread, bonus = self._weighing[pair].T
+        large = _histogram(np, weights.priority(np, above_floor * inverse_spread, bonus))
+        return self._counts / self._counted + large / self._draws
 
 
 def _histogram(xp: ModuleType, values: Any) -> np.ndarray:
@@ -200,6 +195,8 @@ class _SetSums:
         np.add.at(self._excess[:, 0], of_set, excess(strength[pair]))
 
     def add(self, strip: slice, null: Any) -> None:
+        if self._members.indptr[strip.start] == self._members.indptr[strip.stop]:
+            return
         xp, members = self._xp, self._members[strip].tocsc()
         for number in np.flatnonzero(np.diff(members.indptr)):
             pairs = members.indices[members.indptr[number] : members.indptr[number + 1]]

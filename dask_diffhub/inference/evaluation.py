@@ -170,7 +170,10 @@ class _Tested:
             )
             spread, weight = (weights.weights(own, testing.pairs) for own in (share, cautious))
             strength = relabelling.strength * weight
-            columns = {"weight": weight, "priority": weights.priority(np, relabelling.strength, cautious)}
+            columns = {
+                "weight": weight,
+                "priority": weights.priority(np, relabelling.strength, weights.bonus(cautious)),
+            }
         return Observed(
             np.where(self.estimable, strength, 0), np.where(self.estimable, spread, 0), share
         ), columns

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
-from dask_diffhub.inference.devices import summed, unbuffered
+from dask_diffhub.inference.devices import concatenated, summed, unbuffered
 from dask_diffhub.inference.hadamard import Transforms
 from dask_diffhub.inference.scores import block_membership
 from dask_diffhub.inference.subsets import Subsets, part_count
@@ -87,7 +87,7 @@ class Multipliers:
         if tile.compiled:
             from dask_diffhub.inference.hadamard_kernel import sizes_of_draws
 
-            scores = _scores_of_blocks(tile.xp, estimates, self.units)
+            scores = _scores_of_blocks(tile, estimates, self.units)
             return TileNull(
                 lambda strip: [sizes_of_draws(scores(strip), scale[strip.pairs], self.transforms)], floor
             )
@@ -178,7 +178,7 @@ class Relabellings:
         sizes_of_sums = (
             None if self.chosen is None else self.chosen.summing(tile.xp, tile.compiled, signed=False)
         )
-        scores = _scores_of_blocks(tile.xp, estimates, self.units)
+        scores = _scores_of_blocks(tile, estimates, self.units)
 
         def strips(strip: Strip) -> list[Any]:
             with unbuffered():
@@ -192,19 +192,21 @@ class Relabellings:
         return TileNull(strips, float(np.float32(max(floor, 0))))
 
 
-def _scores_of_blocks(xp: ModuleType, estimates: TileEstimates, units: Units) -> Callable[[Strip], Any]:
+def _scores_of_blocks(tile: Tile, estimates: TileEstimates, units: Units) -> Callable[[Strip], Any]:
     """Gives a strip's pairs × blocks: its scores, centred within each group and summed within blocks."""
-    summing = None if units.blocks is None else block_membership(units.blocks).T
-    # Products are several times as fast as NumPy's means and its arithmetic on parts of rows.
-    members = np.repeat(np.eye(len(units.group_sizes), dtype=np.float32), units.group_sizes, axis=1)
-    averaging, spreading = xp.asarray(members / members.sum(1, keepdims=True)), xp.asarray(-members)
+    xp, summing = tile.xp, None if units.blocks is None else block_membership(units.blocks).T
 
     def scores(strip: Strip) -> Any:
         own = estimates.scores(strip)
-        means = [own[:, at] @ averaging[group, at] for group, at in enumerate(units.samples_by_group)]
-        centred = xp.stack(means, axis=1) @ spreading
-        centred += own
-        return summed(xp, summing, centred)
+        if tile.compiled:
+            from dask_diffhub.inference.scanning import centred
+
+            return summed(
+                xp, summing, centred(np.ascontiguousarray(own, np.float32), np.array(units.group_sizes))
+            )
+        groups = [own[:, samples] for samples in units.samples_by_group]
+        centred_groups = [group - xp.mean(group, axis=1, keepdims=True) for group in groups]
+        return summed(xp, summing, concatenated(xp, centred_groups, axis=1))
 
     return scores
 

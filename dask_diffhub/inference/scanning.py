@@ -1,7 +1,8 @@
-"""What `draws.py` does with a strip in several passes of an array library, in one. The module loads Numba."""
+"""What takes an array library several passes over a strip, in one. The module loads Numba."""
 
 import numpy as np
 
+from dask_diffhub.inference.summaries import BIN_WIDTH
 from dask_diffhub.inference.vectors import (
     LANES,
     first_lane,
@@ -12,7 +13,10 @@ from dask_diffhub.inference.vectors import (
     splat,
     store,
 )
-from dask_diffhub.solvers.compiling import compiled
+from dask_diffhub.inference.weights import priority
+from dask_diffhub.solvers.compiling import compiled, inlined
+
+inlined(priority)
 
 
 @compiled
@@ -40,11 +44,35 @@ def scan(null: np.ndarray, ends: np.ndarray, floor: float, over: float, sums: np
 
 
 @compiled
-def count(values: np.ndarray, width: float, counts: np.ndarray) -> None:
-    """Adds a table of values, none negative, to a histogram whose last bin is open."""
-    scale, last = np.float32(1 / width), np.float32(len(counts) - 1)
-    for row in range(len(values)):
-        for column in range(values.shape[1]):
-            place = values[row, column] * scale
-            # Written this way round, a NaN falls into the last bin and not outside the array.
-            counts[np.uintp(np.int32(place if place < last else last))] += 1
+def count(null: np.ndarray, draws: int, floor: float, weighing: np.ndarray, counts: np.ndarray) -> None:
+    """Adds the priorities in the first `draws` to a histogram, and those above the floor to its lowest bin.
+
+    `weighing` has each pair's inverse spread and bonus.
+    """
+    bins, limit = np.empty(draws, np.uint32), np.float32(floor)
+    scale, last = np.float32(1 / BIN_WIDTH), np.float32(len(counts) - 1)
+    for pair in range(len(null)):
+        row, inverse_spread, bonus = null[pair], weighing[pair, 0], weighing[pair, 1]
+        for draw in range(draws):
+            place = priority(np, row[draw] * inverse_spread, bonus) * scale
+            # Written this way round, a NaN stays within the histogram.
+            bins[draw] = (place if place < last else last) if row[draw] <= limit else np.float32(0)
+        for draw in range(draws):
+            counts[bins[draw]] += 1
+
+
+@compiled
+def centred(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Pairs × samples, less each pair's mean in each of the groups of these sizes."""
+    out = np.empty_like(scores)
+    for pair in range(len(scores)):
+        start = 0
+        for size in sizes:
+            given, own, total = scores[pair, start : start + size], out[pair, start:], np.float32(0)
+            for sample in range(size):
+                total += given[sample]
+            mean = total / np.float32(size)
+            for sample in range(size):
+                own[sample] = given[sample] - mean
+            start += size
+    return out

@@ -66,14 +66,19 @@ def weights(share: np.ndarray, pairs: int) -> np.ndarray:
     return ndtri(_ALPHA / 2 / pairs) / ndtri(_ALPHA / 2 / pairs * share)
 
 
-def priority(xp: ModuleType, z: Any, share: Any) -> Any:
-    """What the q-values rank pairs by: about the |z| of a pair's p-value divided by its share.
+def bonus(share: np.ndarray) -> np.ndarray:
+    """Added to z², it gives about the z² of a pair's p-value divided by its share."""
+    return 2 * np.log(share)
+
+
+def priority(xp: ModuleType, z: Any, bonus: Any) -> Any:
+    """What the q-values rank pairs by, on the scale of |z|.
 
     The factor of `weights` suits the family-wise cut, and does too little at the lower cuts of the false
-    discovery rate. A share may at most double z², so that it cannot make a finding by itself.
+    discovery rate. A bonus may at most double z², so that it cannot make a finding by itself.
     """
     squared = z * z
-    return xp.sqrt(xp.clip(squared + xp.minimum(2 * xp.log(share), squared), 0.0, np.inf))
+    return xp.sqrt(squared + xp.maximum(xp.minimum(bonus, squared), -squared))
 
 
 def _connectedness(z: np.ndarray, degree: int) -> np.ndarray:

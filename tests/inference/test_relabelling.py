@@ -115,8 +115,8 @@ def test_weights_do_not_follow_the_spread_of_the_typical_pair():
 
 @given(st.floats(3.5, 8), st.floats(0.5, 30))
 def test_priority_is_about_the_z_of_the_weighted_p_value(z, share):
-    assert weights.priority(np, z, share) == pytest.approx(-ndtri(ndtr(-z) / share), abs=0.08)
-    assert weights.priority(np, 0.5, share) <= 0.71
+    assert weights.priority(np, z, weights.bonus(share)) == pytest.approx(-ndtri(ndtr(-z) / share), abs=0.08)
+    assert weights.priority(np, 0.5, weights.bonus(share)) <= 0.71
 
 
 def test_a_hubs_wider_residuals_do_not_pass_for_heavy_tails():

@@ -55,6 +55,8 @@ class Compiled:
         out, sums = aligned(len(j), self._draws), aligned(len(self._others), 2, self._others[0].size)
         memory = aligned(SCRATCH), sums, aligned(1 + len(self._others), 2, SQUARE)
         terms = Sums(*map(np.ascontiguousarray, terms))
+        # Where each pair's genes begin in their tables.
+        j, k = (genes * self._tables[-1][0].size for genes in (j, k))
         self._kernel((out, terms, columns, spread, j, k, self._others, *self._tables, *memory))
         return out
 
@@ -115,10 +117,10 @@ def _fill(in_group: Any, contrast: Any, arrays: Any) -> None:
                         rest = rest - load(cells, (2 * g + term) * SQUARE + i * LANES)
                     store(cells, term * SQUARE + i * LANES, rest)
             for g in range(groups):
-                size = _size(pointer(sizes), (run * groups + g) * _SIZE)
+                size, field = _size(pointer(sizes), (run * groups + g) * _SIZE), (run * groups + g) * _GENE
                 for i in range(pairs):
-                    a = _gene(pointer(left), ((j[top + i] * count + run) * groups + g) * _GENE)
-                    b = _gene(pointer(right), ((k[top + i] * count + run) * groups + g) * _GENE)
+                    a = _gene(pointer(left), j[top + i] + field)
+                    b = _gene(pointer(right), k[top + i] + field)
                     at, pair = 2 * g * SQUARE + i * LANES, _pair(pointer(columns), (top + i) * _PAIR)
                     found = in_group(
                         vectors, Sums(load(cells, at), load(cells, at + SQUARE)), pair, size, a, b
@@ -167,16 +169,34 @@ _KERNELS = {
 
 
 @compiled
-def products_and_influences(
-    left: np.ndarray, right: np.ndarray, j: np.ndarray, k: np.ndarray, columns: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs × samples, from both sides' genes × samples and the pairs × the fields of `Pair`."""
-    products, influences = np.empty((2, len(j), left.shape[1]), np.float32)
+def products(left: np.ndarray, right: np.ndarray, j: np.ndarray, k: np.ndarray) -> np.ndarray:
+    """Pairs × samples, from both sides' genes × samples."""
+    out = np.empty((len(j), left.shape[1]), np.float32)
     for i in range(len(j)):
-        u, w, product, influence, own = left[j[i]], right[k[i]], products[i], influences[i], columns[i]
+        u, w, row = left[j[i]], right[k[i]], out[i]
+        for sample in range(len(row)):
+            row[sample] = u[sample] * w[sample]
+    return out
+
+
+@compiled
+def influences(
+    left: np.ndarray,
+    right: np.ndarray,
+    j: np.ndarray,
+    k: np.ndarray,
+    columns: np.ndarray,
+    sizes: np.ndarray,
+    factors: np.ndarray,
+) -> np.ndarray:
+    """Likewise. `columns` has the fields of `Pair`, and `factors` a column for each of the `sizes`."""
+    out = np.empty((len(j), left.shape[1]), np.float32)
+    for i in range(len(j)):
+        own, start = columns[i], 0
         pair = Pair(own[0], own[1], own[2], own[3], own[4], own[5], own[6], own[7], own[8], own[9])
-        for sample in range(len(u)):
-            product[sample] = u[sample] * w[sample]
-        for sample in range(len(u)):
-            influence[sample] = formulas.influence(u[sample], w[sample], pair)
-    return products, influences
+        for group in range(factors.shape[1]):
+            u, w, row, factor = left[j[i], start:], right[k[i], start:], out[i, start:], factors[i, group]
+            for sample in range(sizes[group]):
+                row[sample] = formulas.influence(u[sample], w[sample], pair) * factor
+            start += sizes[group]
+    return out

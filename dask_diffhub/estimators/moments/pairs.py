@@ -101,20 +101,31 @@ class TileMoments:
             column[:] = values
         return columns
 
-    def _products_and_influences(self, strip: Strip) -> tuple[Any, Any]:
+    def _products_in(self, strip: Strip) -> Any:
         """Pairs × samples, on the tile's device."""
-        columns = self._device_columns[strip.pairs, :]
-        if self._tile.compiled:
-            from dask_diffhub.estimators.moments.compiled import products_and_influences
+        if not self._tile.compiled:
+            return self._ends.products(Strip(strip.pairs))
+        from dask_diffhub.estimators.moments.compiled import products
 
-            return products_and_influences(
-                *self._ends.values, *(p[strip.pairs] for p in self.places), columns
-            )
-        u, w = self._ends.at(strip.pairs)
-        products = u * w
-        if not self._design.statistic.standardized:
-            return products, products - fields(Pair, columns).mean_influence
-        return products, formulas.influence(u, w, fields(Pair, columns))
+        return products(*self._ends.values, *(place[strip.pairs] for place in self.places))
+
+    def _influences_in(self, strip: Strip, factors: Any = None) -> Any:
+        """Likewise. `factors` is pairs × groups, and multiplies each group's."""
+        columns, units = self._device_columns[strip.pairs, :], self._design.units
+        if self._tile.compiled:
+            from dask_diffhub.estimators.moments.compiled import influences
+
+            ends = *self._ends.values, *(place[strip.pairs] for place in self.places)
+            factors = np.ones((len(columns), len(self._samples)), np.float32) if factors is None else factors
+            return influences(*ends, columns, np.array(units.group_sizes), factors)
+        if self._design.statistic.standardized:
+            influence = formulas.influence(*self._ends.at(strip.pairs), fields(Pair, columns))
+        else:
+            influence = self._products_in(strip) - fields(Pair, columns).mean_influence
+        if factors is not None:
+            for group, samples in enumerate(self._samples):
+                influence[:, samples] *= factors[:, group : group + 1]
+        return influence
 
     @cached_property
     def _observed(self) -> tuple[Size, list[Gene]]:
@@ -179,15 +190,9 @@ class TileMoments:
             own = np.array(
                 [a.inverse_sd[j, g] * b.inverse_sd[k, g] * (size * w / n[g]) for g, (w, size) in factors]
             )
-            return self._tile.xp.asarray((own / np.abs(own).max(0)).T.astype(np.float32))
+            return self._tile.xp.asarray((own / np.abs(own).max(0)).T.astype(np.float32, order="C"))
 
-        def scores(strip: Strip) -> Any:
-            influence = self._products_and_influences(strip)[1]
-            for group, samples in enumerate(self._samples):
-                influence[:, samples] *= weights()[strip.pairs, group : group + 1]
-            return influence
-
-        return scores
+        return lambda strip: self._influences_in(strip, weights()[strip.pairs, :])
 
     @cached_property
     def _ends(self) -> Ends:
@@ -215,10 +220,9 @@ class TileMoments:
         factors = xp.asarray(spread.astype(np.float32)[:, None])
 
         def strengths(strip: Strip) -> Any:
-            at, (products, influences) = strip.pairs, self._products_and_influences(strip)
-            squares = summed(xp, units.summing_for_variance, influences)
+            at, squares = strip.pairs, summed(xp, units.summing_for_variance, self._influences_in(strip))
             squares *= squares
-            terms = Sums(summed(xp, units.summing, products), squares)
+            terms = Sums(summed(xp, units.summing, self._products_in(strip)), squares)
             return statistics(
                 terms, self._device_columns[at, :], factors[at, :], *(p[at] for p in self.places)
             )
