@@ -1,4 +1,4 @@
-"""Networks with a known change, and splits of real groups on 60 genes, under the default settings."""
+"""Networks with a known change, and splits of real groups on 60 or 300 genes, under the default settings."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from benchmarks.error_rates.figures import LEAST_COVERAGE, RATES
 from benchmarks.error_rates.scenario import Scenario, touching, unchanged
 from dask_diffhub.simulation import networks
 
-_GENES_OF_A_SPLIT = 60
+_GENES_OF_A_SPLIT, _GENES_OF_A_WIDE_SPLIT = 60, 300
 _WITH_POWER = (*RATES, *LEAST_COVERAGE, "edge power", "hub power")
 _WITH_YARDSTICK = (*_WITH_POWER, "efficient edge", "efficient hub")
 _REAL = {
@@ -80,6 +80,10 @@ def scenarios(folder):
         yield Scenario(f"models/{name}", "models", _split(folder, name))
     for name in ("brca", "breast"):
         yield Scenario(f"models/{name}-rewired", "models", _rewired(_split(folder, name)))
+    # Among so many genes the weights are far from even, and the samples are relabelled in parts.
+    wide = _split(folder, "thyroid", _GENES_OF_A_WIDE_SPLIT)
+    yield Scenario("models/wide-thyroid", "models", wide, replicates=200)
+    yield Scenario("models/wide-thyroid-rewired", "models", _rewired(wide), replicates=200)
 
 
 def _module(folder, n):
@@ -90,12 +94,12 @@ def _module(folder, n):
     return design
 
 
-def _split(folder, source):
+def _split(folder, source, genes=_GENES_OF_A_SPLIT):
     """One real group, cut 30 : 70 at random. Every finding is false."""
 
     def design(rng):
         name, group, scale = _REAL[source]
-        rows = scale(real.values(folder, name, group)[:, :_GENES_OF_A_SPLIT])
+        rows = scale(real.values(folder, name, group)[:, :genes])
         return unchanged(*real.split(rng, rows, int(0.3 * len(rows))))
 
     return design
