@@ -88,9 +88,17 @@ def candidate_level(pairs: int) -> float:
     return max(min(1.0, 1e5 / pairs), min(0.1, 1e6 / pairs))
 
 
-def survey_tile(tile: Tile, testing: Testing, estimate: Estimate, *inputs: Any) -> Survey:
+def survey_tile(tile: Tile, testing: Testing, step: int, estimate: Estimate, *inputs: Any) -> Survey:
+    """With a `step` above 1, one in so many of each gene's pairs stands for the others."""
     # A tile keeps its pairs once they are listed, and the graph keeps the tile, so a copy lists them.
-    return _Tested(estimate(replace(tile), *inputs), testing).survey()
+    tile = replace(tile)
+    if step > 1:
+        j, k = tile.pairs
+        if not (kept := (j + k) % step == 0).any():
+            return Survey(listed=np.zeros(len(_LEVELS), np.intp))
+        tile = replace(tile, chosen=np.array([j[kept], k[kept]]))
+    survey = _Tested(estimate(tile, *inputs), testing).survey()
+    return survey if survey.listed is None else replace(survey, listed=step * survey.listed)
 
 
 def evaluate_tile(

@@ -17,6 +17,9 @@ from dask_diffhub.inference.evaluation import (
 from dask_diffhub.inference.reduction import reduce_range
 from dask_diffhub.inference.tiles import Tile
 
+# It is a prime, so that the pairs that are surveyed follow no regular order of the genes.
+_SURVEY_STEP = 13
+
 
 def add_survey(
     tasks: Tasks,
@@ -31,8 +34,10 @@ def add_survey(
         return None
     if not weighted and testing.pairs <= MOST_CANDIDATES:
         return Survey()
+    # Weights need every pair. The length of the table does not, since its limit is a rough one.
+    step = 1 if weighted or testing.pairs <= 10 * MOST_CANDIDATES else _SURVEY_STEP
     parts = [
-        tasks.add(f"survey-{tile.name}", survey_tile, tile, testing, estimate, *inputs(tile))
+        tasks.add(f"survey-{tile.name}", survey_tile, tile, testing, step, estimate, *inputs(tile))
         for tile in tiles
     ]
     return tasks.add("survey-all", Survey.merged, parts)

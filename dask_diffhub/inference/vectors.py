@@ -99,6 +99,15 @@ def _transpose(builder: Any, source: Any, place: Any, target: Any, to: Any, stri
         _store(builder, target, builder.add(to, builder.mul(stride, to.type(number))), row)
 
 
+def _prefetch(builder: Any, start: Any, place: Any) -> None:
+    """Asks for a vector to be brought into the cache. A place beyond the array does no harm."""
+    address = builder.bitcast(builder.gep(start, [place]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[_INDEX] * 3])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+    # The numbers ask for data, for reading, in all levels of the cache.
+    builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+
+
 def _of_llvm(name: str) -> Any:
     def emit(builder: Any, vector: Any) -> Any:
         kind = ir.FunctionType(_FLOATS, [_FLOATS])
@@ -131,6 +140,7 @@ _define(operator.truediv, "fdiv")
 pointer: Any = intrinsic(_pointer)
 load = _instruction(_VECTOR(_POINTER, _PLACE), _load)
 store = _instruction(types.void(_POINTER, _PLACE, _VECTOR), _store)
+prefetch = _instruction(types.void(_POINTER, _PLACE), _prefetch)
 splat = _instruction(_VECTOR(types.float32), _splat)
 transpose = _instruction(types.void(_POINTER, _PLACE, _POINTER, _PLACE, _PLACE), _transpose)
 negative = _instruction(_VECTOR(_VECTOR), lambda builder, vector: builder.fneg(vector))

@@ -140,3 +140,15 @@ def test_the_graph_keeps_no_tiles_pairs(monkeypatch):
     dh.infer(*regulated(d=40), draws=20)
     assert len(tiles) == 6
     assert not any({"pairs", "offsets"} & {*vars(tile)} for tile in tiles)
+
+
+def test_a_sample_of_the_pairs_gives_about_the_same_limit_on_the_table(monkeypatch):
+    rng = np.random.default_rng(0)
+    x, y = rng.standard_normal((2, 100, 220))
+    y += rng.standard_normal((100, 1)) * rng.uniform(0, 2, 220)
+    for module in (evaluation, stages):
+        monkeypatch.setattr(module, "MOST_CANDIDATES", 2000)
+    monkeypatch.setattr(Plan, "side", 64)
+    result = dh.infer(x, y, target="correlation", draws=20)
+    # The sample has about 150 of the listed pairs, so a fifth is over two standard errors.
+    assert result.sizes["edge"] == pytest.approx(2000, rel=0.2)

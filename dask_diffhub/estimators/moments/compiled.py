@@ -20,6 +20,8 @@ from dask_diffhub.inference.vectors import LANES, absolute, aligned, load, point
 from dask_diffhub.solvers.compiling import compiled, inlined
 
 _GENE, _SIZE, _PAIR = len(Gene._fields) * LANES, len(Size._fields) * LANES, len(Pair._fields)
+# Memory is asked for so many runs before it is needed.
+_AHEAD = 2
 
 for _formula in (
     *(formulas._moments, formulas._terms, formulas._entries, formulas.difference, formulas.fisher_difference),
@@ -38,6 +40,8 @@ class Compiled:
         self._kernel, self._draws = _KERNELS[design.statistic], others[0].picks.shape[1]
         self._others = tuple(map(lookups, others))
         self._tables = np.array(design.relative_weights, np.float32), *map(self._in_runs, tables)
+        self._out, sums = aligned(0, self._draws), aligned(len(others), 2, self._others[0].size)
+        self._memory = aligned(SCRATCH), sums, aligned(1 + len(others), 2, SQUARE)
 
     def _in_runs(self, groups: Iterable[Size | Gene]) -> np.ndarray:
         """Rows × runs × the fields of each group × 16 draws, so that a run is read from one place."""
@@ -52,12 +56,13 @@ class Compiled:
         return table
 
     def __call__(self, terms: Sums, columns: Any, spread: Any, j: np.ndarray, k: np.ndarray) -> Any:
-        out, sums = aligned(len(j), self._draws), aligned(len(self._others), 2, self._others[0].size)
-        memory = aligned(SCRATCH), sums, aligned(1 + len(self._others), 2, SQUARE)
-        terms = Sums(*map(np.ascontiguousarray, terms))
+        """The next call overwrites the array, since a new one would cost its page faults each time."""
+        if len(self._out) < len(j):
+            self._out = aligned(len(j), self._draws)
+        out, terms = self._out[: len(j)], Sums(*map(np.ascontiguousarray, terms))
         # Where each pair's genes begin in their tables.
         j, k = (genes * self._tables[-1][0].size for genes in (j, k))
-        self._kernel((out, terms, columns, spread, j, k, self._others, *self._tables, *memory))
+        self._kernel((out, terms, columns, spread, j, k, self._others, *self._tables, *self._memory))
         return out
 
 
@@ -106,6 +111,12 @@ def _fill(in_group: Any, contrast: Any, arrays: Any) -> None:
             for i in range(pairs):
                 totals[i, term] = _total(terms[term][top + i])
         for run in range(count):
+            # Sixteen pairs of a whole tile share their second gene, which is not in the cache yet. Nor is the
+            # output, and the CPU foresees neither.
+            for at in range((run + _AHEAD) * groups * _GENE, (run + _AHEAD + 1) * groups * _GENE, LANES):
+                vectors.prefetch(pointer(right), k[top] + at)
+            for i in range(pairs):
+                vectors.prefetch(pointer(out), (top + i) * draws + (run + _AHEAD) * LANES)
             for table in range(2 * len(others)):
                 picked(pointer(sums), table * sums.shape[2], picks, parts, run, pointer(scratch))
                 transpose(pointer(scratch), 0, cells, (2 + table) * SQUARE, LANES)

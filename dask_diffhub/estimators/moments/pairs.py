@@ -119,7 +119,8 @@ class TileMoments:
             factors = np.ones((len(columns), len(self._samples)), np.float32) if factors is None else factors
             return influences(*ends, columns, np.array(units.group_sizes), factors)
         if self._design.statistic.standardized:
-            influence = formulas.influence(*self._ends.at(strip.pairs), fields(Pair, columns))
+            u, w = self._ends.at(strip.pairs)
+            influence = formulas.influence(u, w, fields(Pair, columns))
         else:
             influence = self._products_in(strip) - fields(Pair, columns).mean_influence
         if factors is not None:
