@@ -80,15 +80,14 @@ def summing_matrix(xp: ModuleType, matrix: csc_array | csr_array) -> Any:
 def strip_pairs(xp: ModuleType, samples: int, draws: int, compiled: bool) -> int:
     """How many pairs to draw at once: within a CPU's cache, but enough for a fast product or a GPU."""
     if compiled:
-        # The draws are written once and read once, so they need no cache, and each call hands over the GIL.
-        return 2 ** int(np.log2(max(16, min(2**21 // draws, 2**19 // samples))))
+        return 2 ** int(np.log2(max(16, min(2**20 // draws, 2**19 // samples))))
     entries = 2**20 if xp is np else 2**24
     return 2 ** int(np.log2(max(128, entries // max(draws, samples // 4))))
 
 
 def band_rows(xp: ModuleType) -> int:
-    """The height of a strip of pairs, which makes it about square."""
-    return 32 if xp is np else 128
+    """The height of a strip of pairs. On a CPU, the tables of its genes then stay in the cache."""
+    return 16 if xp is np else 128
 
 
 def keep_freed_memory() -> None:

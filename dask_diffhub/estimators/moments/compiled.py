@@ -19,7 +19,7 @@ from dask_diffhub.inference.subsets import Subsets
 from dask_diffhub.inference.vectors import LANES, absolute, aligned, load, pointer, splat, store, transpose
 from dask_diffhub.solvers.compiling import compiled, inlined
 
-_GENE, _SIZE, _PAIR = len(Gene._fields) * LANES, len(Size._fields) * LANES, len(Pair._fields)
+_SIZE, _PAIR = len(Size._fields) * LANES, len(Pair._fields)
 # Memory is asked for so many runs before it is needed.
 _AHEAD = 2
 
@@ -39,17 +39,18 @@ class Compiled:
     ) -> None:
         self._kernel, self._draws = _KERNELS[design.statistic], others[0].picks.shape[1]
         self._others = tuple(map(lookups, others))
-        self._tables = np.array(design.relative_weights, np.float32), *map(self._in_runs, tables)
+        sizes, *sides = tables
+        genes = (self._in_runs(own[: design.statistic.gene_fields] for own in side) for side in sides)
+        self._tables = np.array(design.relative_weights, np.float32), self._in_runs(sizes), *genes
         self._out, sums = aligned(0, self._draws), aligned(len(others), 2, self._others[0].size)
         self._memory = aligned(SCRATCH), sums, aligned(1 + len(others), 2, SQUARE)
 
-    def _in_runs(self, groups: Iterable[Size | Gene]) -> np.ndarray:
+    def _in_runs(self, groups: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
         """Rows × runs × the fields of each group × 16 draws, so that a run is read from one place."""
         fields = [np.atleast_2d(field) for group in groups for field in group]
-        table, whole = (
-            aligned(len(fields[0]), len(runs(self._draws)), len(fields), LANES),
-            self._draws // LANES,
-        )
+        shape, whole = (len(fields[0]), len(runs(self._draws)), len(fields), LANES), self._draws // LANES
+        # The spare row keeps a load of a field that was left out within the array.
+        table = aligned(1 + shape[0], *shape[1:])[:-1]
         for number, field in enumerate(fields):
             table[:, :whole, number] = field[:, : whole * LANES].reshape(len(field), whole, LANES)
             table[:, -1, number] = field[:, -LANES:]
@@ -68,6 +69,7 @@ class Compiled:
 
 @inlined
 def _gene(table: Any, at: int) -> Gene:
+    """The compiler drops the loads of the fields that a formula does not read."""
     a, b, c = load(table, at), load(table, at + LANES), load(table, at + 2 * LANES)
     return Gene(
         a, b, c, load(table, at + 3 * LANES), load(table, at + 4 * LANES), load(table, at + 5 * LANES)
@@ -100,6 +102,7 @@ def _fill(in_group: Any, contrast: Any, arrays: Any) -> None:
     out, terms, columns, spread, j, k, others, weights, sizes, left, right, scratch, sums, squares = arrays
     # The length of a tuple is known to the compiler, which then unrolls the loops over the groups.
     groups, draws, count = len(others) + 1, out.shape[1], sizes.shape[1]
+    per_gene = left.shape[2] // groups * LANES
     picks, parts = pointer(others[0].picks), others[0].picks.shape[1]
     # For each group, two squares of pairs × draws: first its sums, and then its estimates and variances.
     cells, totals = pointer(squares), np.empty((LANES, 2), np.float32)
@@ -113,7 +116,9 @@ def _fill(in_group: Any, contrast: Any, arrays: Any) -> None:
         for run in range(count):
             # Sixteen pairs of a whole tile share their second gene, which is not in the cache yet. Nor is the
             # output, and the CPU foresees neither.
-            for at in range((run + _AHEAD) * groups * _GENE, (run + _AHEAD + 1) * groups * _GENE, LANES):
+            for at in range(
+                (run + _AHEAD) * groups * per_gene, (run + _AHEAD + 1) * groups * per_gene, LANES
+            ):
                 vectors.prefetch(pointer(right), k[top] + at)
             for i in range(pairs):
                 vectors.prefetch(pointer(out), (top + i) * draws + (run + _AHEAD) * LANES)
@@ -128,7 +133,7 @@ def _fill(in_group: Any, contrast: Any, arrays: Any) -> None:
                         rest = rest - load(cells, (2 * g + term) * SQUARE + i * LANES)
                     store(cells, term * SQUARE + i * LANES, rest)
             for g in range(groups):
-                size, field = _size(pointer(sizes), (run * groups + g) * _SIZE), (run * groups + g) * _GENE
+                size, field = _size(pointer(sizes), (run * groups + g) * _SIZE), (run * groups + g) * per_gene
                 for i in range(pairs):
                     a = _gene(pointer(left), j[top + i] + field)
                     b = _gene(pointer(right), k[top + i] + field)

@@ -168,9 +168,13 @@ class Statistic:
     standardized: bool
     # The degrees of freedom that its variance loses beyond those of the mean.
     lost_freedom: int = 0
+    # It reads only the first so many fields of a `Gene`, so the compiled kernels are given no others.
+    gene_fields: int = len(Gene._fields)
 
 
 PRECISION = Statistic(precision, difference, standardized=False)
 PARTIAL_CORRELATION = Statistic(partial_correlation, difference, standardized=True)
-CORRELATION = Statistic(correlation, fisher_difference, standardized=True, lost_freedom=2)
-LINEAR_CORRELATION = Statistic(linear_correlation, difference, standardized=True, lost_freedom=2)
+CORRELATION = Statistic(correlation, fisher_difference, standardized=True, lost_freedom=2, gene_fields=4)
+LINEAR_CORRELATION = Statistic(
+    linear_correlation, difference, standardized=True, lost_freedom=2, gene_fields=4
+)
