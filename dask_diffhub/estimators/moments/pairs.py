@@ -40,7 +40,9 @@ class TileMoments:
             (a[:, genes[1]].toarray().take(self._flat) * ratio, b[:, genes[0]].toarray()[k, j] / ratio)
             for a, b in zip(sides[0].rows, sides[1].rows, strict=True)
         ]
-        self._products = self._group_sums(sides[0].values, sides[1].values)
+        # NumPy multiplies an array with itself by another routine, which may round differently. Without the
+        # copy, a tile on the diagonal would depend on whether its two sides were read from a store.
+        self._products = self._group_sums(sides[0].values, sides[1].values.copy())
         self._pair = self._pooled_pair(np.sum(self._products, axis=0) / samples)
         self._squares = self._squared_influence()
         if design.units.blocks is not None:
