@@ -154,6 +154,8 @@ def _own_scales(groups: list[np.ndarray]) -> list[np.ndarray]:
 
 
 def _fit_rows(samples: _Samples, genes: np.ndarray, lam_v: float, tuning: Tuning) -> FittedGenes:
+    # An array that came over the network may lie at an odd address, where NumPy's products round otherwise.
+    samples = replace(samples, groups=[np.require(values, requirements="A") for values in samples.groups])
     common = common_rows(np.hstack(samples.groups, dtype=float), genes, lam_v, samples.effective_size, tuning)
     groups = [
         CommonFit(np.asarray(values, float), common, genes, weight)
