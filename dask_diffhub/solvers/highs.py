@@ -48,6 +48,12 @@ def optimize(highs: Highs) -> bool:
         highs.setOptionValue(_SCALING, _EQUILIBRATION)
         highs.run()
         highs.setOptionValue(_SCALING, _OPTIONS[_SCALING])
+    if highs.getModelStatus() == HighsModelStatus.kUnknown:
+        # Interior points pass through no basis, and so can decide where the simplex method cannot.
+        highs.clearSolver()
+        highs.setOptionValue("solver", "ipm")
+        highs.run()
+        highs.setOptionValue("solver", _OPTIONS["solver"])
     if (status := highs.getModelStatus()) in _DECIDED:
         return status == HighsModelStatus.kOptimal
     outcome = highs.modelStatusToString(status)

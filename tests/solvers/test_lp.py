@@ -1,7 +1,7 @@
 import highspy
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import dask_diffhub as dh
@@ -23,6 +23,7 @@ def factor_data(seed, n, d, noise):
     noise=st.sampled_from([0.02, 1.0]),
     lam=st.sampled_from([0.02, 0.15, 0.4]),
 )
+@example(seed=174, n=6, noise=0.02, lam=0.02)
 def test_optima_and_infeasibility_equal_the_dense_lps(seed, n, noise, lam):
     correlation = np.corrcoef(factor_data(seed, n, 14, noise).T)
     found = dantzig(DenseGram(correlation), np.eye(14), lam)
