@@ -8,15 +8,18 @@ from highspy import Highs, HighsModelStatus, HighsStatus
 from dask_diffhub.errors import RunError
 
 _SCALING, _EQUILIBRATION = "simplex_scale_strategy", 2
+_DUAL, _PRIMAL = 1, 4
 _OPTIONS: dict[str, bool | int | str] = {
     "output_flag": False,
     "threads": 1,
     "solver": "simplex",
+    "simplex_strategy": _DUAL,
     "presolve": "off",
     _SCALING: 0,
     # Devex: exact steepest-edge weights cost more to set up, at each re-solve, than they save.
     "simplex_dual_edge_weight_strategy": 1,
 }
+_OTHER_METHODS: dict[str, int | str] = {"simplex_strategy": _PRIMAL, "solver": "ipm"}
 # Our objectives are never negative, so the last of these means infeasible.
 _DECIDED = (HighsModelStatus.kOptimal, HighsModelStatus.kInfeasible, HighsModelStatus.kUnboundedOrInfeasible)
 
@@ -48,12 +51,13 @@ def optimize(highs: Highs) -> bool:
         highs.setOptionValue(_SCALING, _EQUILIBRATION)
         highs.run()
         highs.setOptionValue(_SCALING, _OPTIONS[_SCALING])
-    if highs.getModelStatus() == HighsModelStatus.kUnknown:
-        # Interior points pass through no basis, and so can decide where the simplex method cannot.
-        highs.clearSolver()
-        highs.setOptionValue("solver", "ipm")
-        highs.run()
-        highs.setOptionValue("solver", _OPTIONS["solver"])
+    # Nearly singular programs that the dual simplex method leaves unknown mostly yield to another method.
+    for name, value in _OTHER_METHODS.items():
+        if highs.getModelStatus() == HighsModelStatus.kUnknown:
+            highs.clearSolver()
+            highs.setOptionValue(name, value)
+            highs.run()
+            highs.setOptionValue(name, _OPTIONS[name])
     if (status := highs.getModelStatus()) in _DECIDED:
         return status == HighsModelStatus.kOptimal
     outcome = highs.modelStatusToString(status)
