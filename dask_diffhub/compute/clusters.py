@@ -19,6 +19,7 @@ from dask.utils import parse_timedelta
 
 from dask_diffhub import __version__
 from dask_diffhub.compute.locations import without_credentials
+from dask_diffhub.compute.realigning import realigned
 from dask_diffhub.errors import InputError, RunError
 
 RESUME = "With a store, the same call goes on where this one stopped."
@@ -197,12 +198,12 @@ def _on_worker(release: str, function: Callable[..., Any], /, *args: Any, **kwar
     """A worker that joins late has missed the check of releases at the start."""
     if release != __version__:
         raise RunError(str(_mismatch("a worker", __version__, release)))
-    keep_freed_memory()
-    return function(*args, **kwargs)
+    undo_nannys_trimming()
+    return function(*realigned(args), **kwargs)
 
 
 @cache
-def keep_freed_memory() -> None:
+def undo_nannys_trimming() -> None:
     """Undoes a setting of Dask's nanny under which half of a tile's time goes to page faults.
 
     That setting makes glibc return every freed array to the system. These are the limits that glibc

@@ -26,7 +26,7 @@ import dask.base
 import loky
 from dask.callbacks import Callback
 
-from dask_diffhub.compute.clusters import RESUME, keep_freed_memory
+from dask_diffhub.compute.clusters import RESUME, undo_nannys_trimming
 from dask_diffhub.compute.scheduler import ONE_THREAD, Scheduler
 from dask_diffhub.errors import InputError, RunError
 
@@ -186,7 +186,7 @@ def _set_up(calls: InChild, parent: int) -> None:
     # Ctrl-C is for the parent, and standard output for results.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)
-    keep_freed_memory()
+    undo_nannys_trimming()
     threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
 
 
