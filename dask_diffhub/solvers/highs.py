@@ -19,9 +19,17 @@ _OPTIONS: dict[str, bool | int | str] = {
     # Devex: exact steepest-edge weights cost more to set up, at each re-solve, than they save.
     "simplex_dual_edge_weight_strategy": 1,
 }
-_OTHER_METHODS: dict[str, int | str] = {"simplex_strategy": _PRIMAL, "solver": "ipm"}
 # Our objectives are never negative, so the last of these means infeasible.
 _DECIDED = (HighsModelStatus.kOptimal, HighsModelStatus.kInfeasible, HighsModelStatus.kUnboundedOrInfeasible)
+_UNDECIDED = [status for status in HighsModelStatus.__members__.values() if status not in _DECIDED]
+# What is tried in turn, each time from scratch: after which outcomes, and with which option changed.
+_RETRIES: list[tuple[list[HighsModelStatus], str, int | str]] = [
+    # The last basis and the unscaled model save time, but can be too ill-conditioned to decide.
+    (_UNDECIDED, _SCALING, _EQUILIBRATION),
+    # Nearly singular programs that the dual simplex method leaves unknown mostly yield to another method.
+    ([HighsModelStatus.kUnknown], "simplex_strategy", _PRIMAL),
+    ([HighsModelStatus.kUnknown], "solver", "ipm"),
+]
 
 
 @contextmanager
@@ -45,15 +53,8 @@ def simplex_solver() -> Iterator[Highs]:
 def optimize(highs: Highs) -> bool:
     """True for an optimum and False for an infeasible model. Any other outcome raises RunError."""
     highs.run()
-    if highs.getModelStatus() not in _DECIDED:
-        # The last basis and the unscaled model save time, but can be too ill-conditioned to decide.
-        highs.clearSolver()
-        highs.setOptionValue(_SCALING, _EQUILIBRATION)
-        highs.run()
-        highs.setOptionValue(_SCALING, _OPTIONS[_SCALING])
-    # Nearly singular programs that the dual simplex method leaves unknown mostly yield to another method.
-    for name, value in _OTHER_METHODS.items():
-        if highs.getModelStatus() == HighsModelStatus.kUnknown:
+    for outcomes, name, value in _RETRIES:
+        if highs.getModelStatus() in outcomes:
             highs.clearSolver()
             highs.setOptionValue(name, value)
             highs.run()

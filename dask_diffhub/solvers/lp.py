@@ -6,6 +6,7 @@ cost of each call from Python. A problem is done when one product with S shows i
 feasible, and another its multipliers dual feasible, for the whole problem: that proves it optimal.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import highspy
@@ -18,7 +19,9 @@ from dask_diffhub.solvers.highs import optimize, simplex_solver
 # HiGHS's own feasibility tolerance, so S and b must be on a scale near 1.
 _SLACK = 1e-7
 _ZERO = 1e-9
-_BATCH = 64
+# Each run of HiGHS passes over its whole model, also over the problems that are done, so batches are small.
+# With many variables the products with S cost more, and are cheaper for many problems at once.
+_BATCH, _WIDE_BATCH, _WIDE_FROM = 20, 64, 1500
 _ADDED_AT_ONCE = 4
 _GROWTH = 4
 
@@ -30,51 +33,92 @@ class Solutions:
     solved: np.ndarray
 
 
+# From the numbers of some problems and their solutions to a factor on the tolerance of each.
+Rescaling = Callable[[np.ndarray, csr_array], np.ndarray]
+
+
+@dataclass(frozen=True)
+class _Problems:
+    gram: Gram
+    targets: np.ndarray
+    tolerance: np.ndarray
+    limit: np.ndarray
+    numbers: np.ndarray
+    rescaling: Rescaling | None
+
+    def at(self, part: slice) -> "_Problems":
+        own = self.targets[part], self.tolerance[part], self.limit[part], self.numbers[part]
+        return _Problems(self.gram.of(part), *own, self.rescaling)
+
+
 def dantzig(
-    gram: Gram, targets: np.ndarray, tolerance: np.ndarray | float, limit: np.ndarray | float = np.inf
+    gram: Gram,
+    targets: np.ndarray,
+    tolerance: np.ndarray | float,
+    limit: np.ndarray | float = np.inf,
+    rescaling: Rescaling | None = None,
 ) -> Solutions:
     """Solves one problem for each row b of `targets`.
 
     An infinite tolerance removes that constraint and holds its variable at zero. A problem is given
     up when its solution passes `limit` entries, since the cost explodes as a support nears the rank of S.
+
+    Where `rescaling` gives a factor other than 1, the problem is solved a second time, from the basis and the
+    working sets of the first. If that fails, its first solution stays.
     """
-    tolerance, limit = np.broadcast_to(tolerance, targets.shape), np.broadcast_to(limit, len(targets))
+    count, variables = targets.shape
+    tolerance, limit = np.broadcast_to(tolerance, targets.shape), np.broadcast_to(limit, count)
+    problems = _Problems(gram, targets, tolerance, limit, np.arange(count), rescaling)
     with simplex_solver() as highs:
-        return _solve_in_batches(highs, gram, targets, tolerance, limit, _BATCH)
+        return _solve_in_batches(highs, problems, _BATCH if variables < _WIDE_FROM else _WIDE_BATCH)
 
 
-def _solve_in_batches(
-    highs: highspy.Highs, gram: Gram, targets: np.ndarray, tolerance: np.ndarray, limit: np.ndarray, size: int
-) -> Solutions:
-    parts = (slice(start, start + size) for start in range(0, max(len(targets), 1), size))
-    return _stacked([_solve(highs, gram.of(at), targets[at], tolerance[at], limit[at]) for at in parts])
-
-
-def _stacked(parts: list[Solutions]) -> Solutions:
+def _solve_in_batches(highs: highspy.Highs, problems: _Problems, size: int) -> Solutions:
+    starts = range(0, max(len(problems.numbers), 1), size)
+    parts = [_solve(highs, problems.at(slice(start, start + size))) for start in starts]
     if len(parts) == 1:
         return parts[0]
     return Solutions(vstack([p.rows for p in parts], format="csr"), np.concatenate([p.solved for p in parts]))
 
 
-def _solve(
-    highs: highspy.Highs, gram: Gram, targets: np.ndarray, tolerance: np.ndarray, limit: np.ndarray
-) -> Solutions:
-    count = len(targets)
-    model = _WorkingModel(highs, gram, targets, tolerance)
-    solved = np.ones(count, bool)
-    unproved = np.arange(count)
-    shortfall, price = targets, None
-    while len(unproved := model.grow(unproved, shortfall, price)):
+def _solve(highs: highspy.Highs, problems: _Problems) -> Solutions:
+    """One infeasible block spoils the model, so the blocks are then solved one by one."""
+    count, model = (
+        len(problems.numbers),
+        _WorkingModel(highs, problems.gram, problems.targets, problems.tolerance),
+    )
+    solved = _proved(model, model.grow(np.arange(count), problems.targets, None), problems.limit)
+    if solved is None:
+        unsolved = Solutions(csr_array(problems.targets.shape), np.zeros(count, bool))
+        return unsolved if count == 1 else _solve_in_batches(highs, problems, 1)
+    first = Solutions(model.solutions(solved), solved)
+    if problems.rescaling is None:
+        return first
+    factor = np.where(solved, problems.rescaling(problems.numbers, first.rows), 1)
+    if (factor == 1).all():
+        return first
+    model.rescale(factor)
+    if (again := _proved(model, np.flatnonzero(factor != 1), problems.limit)) is None:
+        return first if count == 1 else _solve_in_batches(highs, problems, 1)
+    again &= factor != 1
+    return Solutions(csr_array(first.rows.multiply(~again[:, None])) + model.solutions(again), solved)
+
+
+def _proved(model: "_WorkingModel", unproved: np.ndarray, limit: np.ndarray) -> np.ndarray | None:
+    """Solves and grows the model until these problems are optimal, or beyond their limit.
+
+    Returns which problems stayed within it, or None if the model is infeasible.
+    """
+    within = np.ones(len(limit), bool)
+    while len(unproved):
         if not model.optimize():
-            # One infeasible block spoils the model, so the blocks are then solved one by one.
-            if count == 1:
-                return Solutions(csr_array(targets.shape), ~solved)
-            return _solve_in_batches(highs, gram, targets, tolerance, limit, 1)
-        solved &= model.support_sizes() <= limit
-        unproved = unproved[solved[unproved]]
-        products = gram.of(np.append(unproved, unproved)).times(model.solutions_and_multipliers(unproved))
-        shortfall, price = targets[unproved] - products[: len(unproved)], products[len(unproved) :]
-    return Solutions(model.solutions(solved), solved)
+            return None
+        within[unproved] = (model.support_sizes() <= limit)[unproved]
+        unproved = unproved[within[unproved]]
+        gram = model.gram.of(np.append(unproved, unproved))
+        reached, price = np.split(gram.times(model.solutions_and_multipliers(unproved)), 2)
+        unproved = model.grow(unproved, np.subtract(model.targets[unproved], reached, out=reached), price)
+    return within
 
 
 class _WorkingModel:
@@ -149,6 +193,12 @@ class _WorkingModel:
             self.multipliers = np.array(found.row_dual)
         return feasible
 
+    def rescale(self, factor: np.ndarray) -> None:
+        """Multiplies each problem's tolerance. The basis stays dual feasible, which is a good start."""
+        self.tolerance = self.tolerance * factor[:, None]
+        for row, (lower, upper) in enumerate(np.transpose(self._bounds(self.constraints)).tolist()):
+            self.highs.changeRowBounds(row, lower, upper)
+
     @property
     def sides(self) -> np.ndarray:
         """The factor of each of a variable's columns."""
@@ -211,9 +261,13 @@ class _WorkingModel:
         counts, positions, values = self._coefficients(new, self.variables)
         entries = np.outer(values * self.signs[positions], self.sides)
         matrix = _packed(len(self.sides) * counts, self.columns[positions], entries)
-        centre, width = self.targets[*new], self.tolerance[*new]
-        self.highs.addRows(len(centre), centre - width, centre + width, *matrix)
+        lower, upper = self._bounds(new)
+        self.highs.addRows(len(lower), lower, upper, *matrix)
         self.constraints = np.hstack([self.constraints, new])
+
+    def _bounds(self, constraints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        centre, width = self.targets[*constraints], self.tolerance[*constraints]
+        return centre - width, centre + width
 
 
 def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:

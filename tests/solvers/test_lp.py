@@ -37,6 +37,17 @@ def test_optima_and_infeasibility_equal_the_dense_lps(seed, n, noise, lam):
             assert not row.any()
 
 
+@given(st.integers(0, 999), st.sampled_from([12, 80]))
+def test_a_rescaled_problem_gets_its_own_optimum_or_keeps_the_first(seed, n):
+    correlation = np.corrcoef(factor_data(seed, n, 14, 1.0).T)
+    factors = np.random.default_rng(seed).choice([0.1, 0.6, 1], 14)
+    found = dantzig(DenseGram(correlation), np.eye(14), 0.3, rescaling=lambda numbers, _: factors[numbers])
+    for unit, row, factor in zip(np.eye(14), found.rows.toarray(), factors, strict=True):
+        first, second = (dense.dantzig(correlation, unit, 0.3 * own) for own in (1, factor))
+        expected = 0 if first is None else first if second is None else second
+        assert np.abs(row).sum() == pytest.approx(np.abs(expected).sum(), rel=1e-5)
+
+
 def test_one_infeasible_problem_leaves_the_others_of_its_batch_solved():
     data = unchanged(d=70)[0]
     data[:, 69] = data[:, 3]
