@@ -65,7 +65,12 @@ def of_side(weights: Sequence[float], values: Sequence[np.ndarray], label: str) 
 def robust_centre(values: np.ndarray) -> np.ndarray:
     """Each column's mean without its lowest and its highest fifth."""
     cut = len(values) // 5
-    return np.sort(values, axis=0)[cut : len(values) - cut].mean(0)
+    # NumPy has vector instructions for a single cut, which makes two such faster than one call for both.
+    columns = np.array(values.T, order="C")
+    columns.partition(cut)
+    upper = columns[..., cut:]
+    upper.partition(len(values) - 2 * cut - 1)
+    return upper[..., : len(values) - 2 * cut].mean(-1)
 
 
 def robust_spread(values: np.ndarray) -> np.ndarray:

@@ -30,8 +30,10 @@ def are_counts(groups: Sequence[np.ndarray], transform: str | None) -> bool:
 
     Under a transform for counts some may be fractions, as where reads were shared out among genes.
     """
+    if any(group.min() < 0 for group in groups):
+        return False
     values = np.vstack(groups)
-    if values.min() < 0 or not values.any() or values.max() >= 2**53:
+    if not values.any() or values.max() >= 2**53:
         return False
     whole = 1 - np.count_nonzero(values != np.round(values)) / np.count_nonzero(values)
     if transform in ("logcpm", "clr"):

@@ -24,7 +24,13 @@ def some_genes(*groups: np.ndarray) -> np.ndarray:
 
 def unit_ranks(values: np.ndarray) -> np.ndarray:
     """Each column's ranks, centred and of variance 1, or 0 if it is constant."""
-    ranks = pd.DataFrame(values).rank().to_numpy() - (len(values) + 1) / 2
+    columns = np.ascontiguousarray(values.T)
+    ranks = np.empty(columns.shape)
+    # Sorting with NumPy is several times as fast as pandas' `rank`. Ties get the mean of their places.
+    for column, out in zip(columns, ranks, strict=True):
+        _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+        out[:] = (counts.cumsum() - (counts + len(column)) / 2)[level]
+    ranks = ranks.T
     return ranks / np.maximum(ranks.std(0), 1e-12)
 
 
