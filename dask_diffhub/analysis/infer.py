@@ -241,9 +241,7 @@ def plan(x: Any, y: Any = None, **options: Any) -> "Forecast":
     """
     from dask_diffhub.analysis.forecast import forecast
 
-    arguments = inspect.signature(infer).bind(x, y, **options)
-    arguments.apply_defaults()
-    first, *others = map(forecast, _jobs(**arguments.arguments))
+    first, *others = map(forecast, _jobs_with_defaults(x, y, options))
     if not others:
         return first
     return replace(
@@ -254,12 +252,24 @@ def plan(x: Any, y: Any = None, **options: Any) -> "Forecast":
     )
 
 
+def require_possible(x: Any, y: Any = None, **options: Any) -> None:
+    """Refuses what `infer` would refuse before its fit. Unlike `plan`, it runs no trial."""
+    for job in _jobs_with_defaults(x, y, options):
+        job.plan(None if job.location is None else job.store().tile_side)
+
+
 def infer_in_loop(
     study: xr.Dataset, settings: Settings, *, edges: Any = None, gene_sets: Any = None, device: str = "cpu"
 ) -> xr.Dataset:
     """`infer` for a replicate: the same functions in this thread, on a study that is checked already."""
     require_choice("device", device, DEVICES)
     return combined(list(map(in_loop, _analyses(study, settings, edges, gene_sets, device))))
+
+
+def _jobs_with_defaults(x: Any, y: Any, options: Mapping[str, Any]) -> list[Job]:
+    arguments = inspect.signature(infer).bind(x, y, **options)
+    arguments.apply_defaults()
+    return _jobs(**arguments.arguments, stacklevel=4)
 
 
 def _jobs(
@@ -275,9 +285,13 @@ def _jobs(
     workers: int | None,
     device: str,
     progress: bool,
+    stacklevel: int = 3,
     **options: Any,
 ) -> list[Job]:
-    """One for each contrast. The cheapest checks come first. `options` are those of `Settings`."""
+    """One for each contrast. The cheapest checks come first. `options` are those of `Settings`.
+
+    Warnings point at the user's own call, which is `stacklevel` frames up.
+    """
     settings = settings_from(**options)
     # This refuses options that the method does not take.
     estimator_for(settings)
@@ -289,7 +303,7 @@ def _jobs(
     if options["family"] is None:
         refuse_binary(study["expression"].values, study.attrs["source"])
     analyses = _analyses(study, settings, edges, gene_sets, device)
-    warn_about(analyses[0].prepared, stacklevel=3)
+    warn_about(analyses[0].prepared, stacklevel)
     locations = [location] * len(analyses)
     if store is not None and len(analyses) > 1:
         locations = [Location(contrast_store(store, number)) for number in range(len(analyses))]

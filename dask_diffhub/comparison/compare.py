@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import xarray as xr
 
-from dask_diffhub.analysis.infer import infer, plan
+from dask_diffhub.analysis.infer import infer, plan, require_possible
 from dask_diffhub.comparison.answer import Comparison, answer_of, of_results
 from dask_diffhub.comparison.files import folder_entries, folder_names, table_names, write_files
 from dask_diffhub.data.gene_sets import read_gene_sets
@@ -93,7 +93,7 @@ def compare(
     def analyse(groups: Groups, place: Folder | None) -> Comparison:
         if place is not None and len(request.targets) > 1 and request.options["overwrite"] and place.results:
             # The first analysis must not replace a finished one if the second is going to be refused.
-            plan(*groups, **request.targets[COEXPRESSION], store=place.url(COEXPRESSION + STORE))
+            require_possible(*groups, **request.targets[COEXPRESSION], store=place.url(COEXPRESSION + STORE))
         results = request.each_target(infer, groups, place).values()
         return of_results(*results, folder=place and str(place), **question)
 
