@@ -19,7 +19,7 @@ from dask_diffhub.errors import RunError
 
 WORK = "work"
 # Raise this when the values of tasks change their form or meaning, so that old ones are made again.
-_VERSION = 4
+_VERSION = 5
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ class Checkpoint:
 
     def _read(self) -> tuple[Any, Stamps]:
         packed = zarr.open_array(LocationStore(self.location), path=self.path, mode="r", zarr_format=3)[:]
-        label, value, stamps = unpack(np.asarray(packed).tobytes(), self.classes)
+        label, value, stamps = unpack(np.asarray(packed).data.toreadonly(), self.classes)
         if label != self.label:
             raise ValueError("The value is that of another task.")
         return value, stamps

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import re
 import sys
 from collections.abc import Iterator
 from functools import reduce
@@ -34,10 +35,11 @@ def pack(value: Any, classes: Classes) -> bytes:
     return b"".join(piece for part in parts for piece in (part, bytes(-len(part) % _ALIGNMENT)))
 
 
-def unpack(data: bytes, classes: Classes) -> Any:
+def unpack(data: bytes | memoryview, classes: Classes) -> Any:
     """Arrays are read-only views of `data`. Classes are looked for in `classes` first, and added to it."""
-    start = data.index(b"\n") + 1
-    description, layouts = json.loads(data[:start])
+    if (line := re.match(b".*\n", data)) is None:
+        raise ValueError("The value has no description.")
+    start, (description, layouts) = line.end(), json.loads(line[0])
     arrays = []
     for dtype, shape, order in layouts:
         start += -start % _ALIGNMENT
