@@ -132,7 +132,7 @@ def build(analysis: Analysis, tasks: Tasks, side: int) -> Pending:
         else None
     )
     work = tasks, scope.tiles(side), fit.estimate, fit.inputs, testing
-    survey = add_survey(*work, weighted=fit.weighted and draws is not None)
+    survey = add_survey(*work, totals=None if draws is None else fit.totals)
     ranges = add_tiles(*work, survey, draws)
     return tasks.add(
         "conclusions", _conclude, ranges, survey, fit.summary, testing, scope.d, scope.set_families

@@ -13,6 +13,7 @@ from dask_diffhub.errors import InputError
 from dask_diffhub.estimators.digest import definition_digest
 from dask_diffhub.groups import Group
 from dask_diffhub.inference.tiles import Tile, TileEstimates
+from dask_diffhub.inference.weights import Totals
 from dask_diffhub.settings import Settings
 from dask_diffhub.targets import PRECISION, Target
 
@@ -130,8 +131,9 @@ class Fit:
         Or the task that returns one.
     scored : tuple of int, optional
         How many samples of each group have scores, where not all do. It cannot be combined with blocks.
-    weighted : bool, default False
-        Under relabelling, whether the tiles give a pooled z by which to weigh their pairs.
+    totals : callable, optional
+        Under relabelling, if the tiles say how the pooled data connect their pairs. It is called like
+        `estimate`, and gives the totals by which all pairs are weighted.
     bootstraps_genes : bool, default True
         Under relabelling, whether a gene's statistics must also stand out in a multiplier bootstrap.
     """
@@ -140,7 +142,7 @@ class Fit:
     inputs: Callable[[Tile], tuple[Any, ...]] = lambda tile: ()
     summary: FitSummary | Pending = field(default_factory=FitSummary)
     scored: tuple[int, int] | None = None
-    weighted: bool = False
+    totals: Callable[..., Totals] | None = None
     bootstraps_genes: bool = True
 
 

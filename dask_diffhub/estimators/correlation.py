@@ -40,12 +40,14 @@ class Pearson(Estimator):
     def fit(self, problem: Problem, tasks: Tasks) -> Fit:
         groups = [group.values for group in problem.groups]
         data, batches = scaled(groups, scales(groups, light_kurtosis=_LIGHT_KURTOSIS)), gene_batches(problem)
-        shared = tasks.share("samples", data)
-        pooled = [tasks.add(f"rows-{genes[0]}", _pool, shared, genes, large=True) for genes in batches]
         is_pair = len(groups) == 2
         statistic = formulas.CORRELATION if is_pair else formulas.LINEAR_CORRELATION
+        shared, design = tasks.share("samples", data), Design.of(problem, statistic, data)
+        pooled = [
+            tasks.add(f"rows-{genes[0]}", _pool, shared, design.radii, genes, large=True) for genes in batches
+        ]
         return Fit(
-            partial(_estimate, Design.of(problem, statistic, data)),
+            partial(_estimate, design),
             batches_of_tile(batches, pooled),
             bootstraps_genes=not is_pair or problem.sizes[0] > _EQUAL_SIZES * problem.sizes[1],
         )
@@ -59,11 +61,11 @@ class _Batch:
     steps: np.ndarray
 
 
-def _pool(data: list[np.ndarray], genes: np.ndarray) -> _Batch:
+def _pool(data: list[np.ndarray], radii: np.ndarray, genes: np.ndarray) -> _Batch:
     groups = [group[genes] for group in data]
     gaps = [np.diff(np.sort(own), axis=1) for own in groups]
     steps = np.max([np.min(own, axis=1, where=own > 0, initial=np.inf) for own in gaps], axis=0)
-    return _Batch(genes, PooledGenes.of(groups, data, []), steps)
+    return _Batch(genes, PooledGenes.of(groups, data, radii, []), steps)
 
 
 def _estimate(design: Design, tile: Tile, rows: Iterable[_Batch], columns: Iterable[_Batch]) -> TileEstimates:

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from dask_diffhub.inference import rankings, weights
+from dask_diffhub.inference.alignment import aligned_rows
 from dask_diffhub.inference.devices import (
     counts_of,
     keep_freed_memory,
@@ -90,7 +91,8 @@ class _Draws:
     def __init__(self, tile: Tile, floor: float, count: int) -> None:
         self._xp, self._compiled, self.floor, self.count = tile.xp, tile.compiled, floor, count
         self._ends = np.stack([tile.offsets[0], tile.offsets[1] + len(tile.rows)], 1)
-        self._sums = np.zeros((len(tile.rows) + len(tile.columns), count), np.float32)
+        self._sums = aligned_rows(len(tile.rows) + len(tile.columns), count)
+        self._sums[:] = 0
         # For the tile's rows and for its columns.
         self.sums = np.split(self._sums, [len(tile.rows)])
         self._positions: list[np.ndarray] = []
@@ -99,15 +101,16 @@ class _Draws:
     def add(self, strip: Strip, null: Any) -> None:
         """May overwrite `null`."""
         xp = self._xp
-        flat = xp.reshape(null, (-1,))
         if self._compiled:
             from dask_diffhub.inference.scanning import scan
 
-            large = scan(null, self._ends[strip.pairs], self.floor, EXCESS_OVER, self._sums)
+            large, values = scan(null, self._ends[strip.pairs], self.floor, EXCESS_OVER, self._sums)
         else:
+            flat = xp.reshape(null, (-1,))
             large = xp.nonzero(flat > self.floor)[0]
+            values = xp.take(flat, large)
         self._positions.append(to_host(large) + strip.pairs.start * self.count)
-        self._values.append(to_host(xp.take(flat, large)))
+        self._values.append(to_host(values))
         if self._compiled:
             return
         raised = raised_to(xp, null, EXCESS_OVER)
@@ -186,7 +189,7 @@ class _SetSums:
 
     def __init__(self, tile: Tile, sets: csr_array, strength: np.ndarray, draws: int) -> None:
         j, k = tile.pairs
-        self._xp = tile.xp
+        self._xp, self._compiled = tile.xp, tile.compiled
         pair, of_set = sets[j].multiply(sets[k]).nonzero()
         self._sets, of_set = np.unique(of_set, return_inverse=True)
         self._members = csr_array((np.ones(len(pair), bool), (pair, of_set)), (len(j), len(self._sets)))
@@ -195,7 +198,13 @@ class _SetSums:
         np.add.at(self._excess[:, 0], of_set, excess(strength[pair]))
 
     def add(self, strip: slice, null: Any) -> None:
-        if self._members.indptr[strip.start] == self._members.indptr[strip.stop]:
+        starts = self._members.indptr[strip.start : strip.stop + 1]
+        if starts[0] == starts[-1]:
+            return
+        if self._compiled:
+            from dask_diffhub.inference.scanning import add_to_sets
+
+            add_to_sets(null, starts, self._members.indices, EXCESS_OVER, self._maximum, self._excess)
             return
         xp, members = self._xp, self._members[strip].tocsc()
         for number in np.flatnonzero(np.diff(members.indptr)):

@@ -29,6 +29,8 @@ NO_VARIANCE = "its estimate has no finite, positive variance"
 # Where more pairs than this reach the usual candidate level, it is lowered to one of the levels below.
 MOST_CANDIDATES = 3_000_000
 _LEVELS = 10.0 ** -np.arange(0, 300, 0.125)
+# The step is a prime, so that the pairs that are surveyed follow no regular order of the genes.
+_SURVEY_STEP, _LEAST_SURVEYED = 13, 100_000
 
 Estimate = Callable[..., TileEstimates]
 
@@ -63,18 +65,19 @@ class Draws:
 class Survey:
     """What a tile must know of all the others before its draws, from a first look at their estimates."""
 
-    # If the tests are weighted: the histogram of the pooled |z|, and the sum of the squared coefficients.
-    pooled_z: np.ndarray | None = None
-    squares: float = 0.0
-    # For each of the levels, how many pairs it would list.
+    # If the tests are weighted.
+    totals: weights.Totals | None = None
+    # If there are too many pairs to list all: for each of the levels, about how many it would list.
     listed: np.ndarray | None = None
 
     @classmethod
     def merged(cls, surveys: Iterable["Survey"]) -> "Survey":
         parts = list(surveys)
-        counts = zip(*((part.pooled_z, part.squares, part.listed) for part in parts), strict=True)
-        sums: list[Any] = [None if own[0] is None else np.sum(own, axis=0) for own in counts]
-        return cls(*sums)
+        totals = [part.totals for part in parts if part.totals is not None]
+        listed = [part.listed for part in parts if part.listed is not None]
+        return cls(
+            weights.Totals.merged(totals) if totals else None, np.sum(listed, axis=0) if listed else None
+        )
 
     def candidate_level(self, pairs: int) -> float:
         level = candidate_level(pairs)
@@ -88,17 +91,24 @@ def candidate_level(pairs: int) -> float:
     return max(min(1.0, 1e5 / pairs), min(0.1, 1e6 / pairs))
 
 
-def survey_tile(tile: Tile, testing: Testing, step: int, estimate: Estimate, *inputs: Any) -> Survey:
-    """With a `step` above 1, one in so many of each gene's pairs stands for the others."""
+def survey_tile(
+    tile: Tile,
+    testing: Testing,
+    totals: Callable[..., weights.Totals] | None,
+    estimate: Estimate,
+    *inputs: Any,
+) -> Survey:
     # A tile keeps its pairs once they are listed, and the graph keeps the tile, so a copy lists them.
     tile = replace(tile)
-    if step > 1:
-        j, k = tile.pairs
-        if not (kept := (j + k) % step == 0).any():
-            return Survey(listed=np.zeros(len(_LEVELS), np.intp))
-        tile = replace(tile, chosen=np.array([j[kept], k[kept]]))
-    survey = _Tested(estimate(tile, *inputs), testing).survey()
-    return survey if survey.listed is None else replace(survey, listed=step * survey.listed)
+    survey = Survey(None if totals is None else totals(tile, *inputs))
+    if testing.pairs <= MOST_CANDIDATES:
+        return survey
+    # The limit on the table is a rough one, so some of each gene's pairs can stand for the others.
+    (j, k), step = tile.pairs, _SURVEY_STEP if testing.pairs > _SURVEY_STEP * _LEAST_SURVEYED else 1
+    if not (kept := (j + k) % step == 0).any():
+        return survey
+    tested = _Tested(estimate(replace(tile, chosen=np.array([j[kept], k[kept]])), *inputs), testing)
+    return replace(survey, listed=step * tested.listed_by_level())
 
 
 def evaluate_tile(
@@ -109,7 +119,7 @@ def evaluate_tile(
     choose_gpu(tile.xp, tile.name)
     estimates = estimate(tile, *inputs)
     tested = _Tested(estimates, testing)
-    survey = survey or tested.survey()
+    survey = survey or Survey(estimates.totals)
     observed, weighing = tested.observed(None if draws is None else survey)
     listed = np.flatnonzero(tested.listed(observed, survey.candidate_level(testing.pairs)))
     extras = estimates.extras | {name: values.astype(np.float32) for name, values in weighing.items()}
@@ -149,16 +159,11 @@ class _Tested:
         tail = ndtr(-np.abs(self.z)) if freedom is None else stdtr(freedom, -np.abs(self.z))
         self.p_value = np.maximum(2 * tail, np.finfo(float).tiny)
 
-    def survey(self) -> Survey:
-        relabelling, least_p = self._estimates.relabelling, self.p_value
-        pooled_z, squares = None, 0.0
-        if relabelling is not None and (connections := relabelling.connections) is not None:
-            pooled_z, squares = connections.counted(), float(connections.squares().sum())
-        if self._testing.pairs <= MOST_CANDIDATES:
-            return Survey(pooled_z, squares)
-        if relabelling is not None:
+    def listed_by_level(self) -> np.ndarray:
+        least_p = self.p_value
+        if (relabelling := self._estimates.relabelling) is not None:
             least_p = np.minimum(least_p, 2 * ndtr(-relabelling.strength))
-        return Survey(pooled_z, squares, np.searchsorted(np.sort(least_p), _LEVELS, side="right"))
+        return np.searchsorted(np.sort(least_p), _LEVELS, side="right")
 
     def observed(self, survey: Survey | None) -> tuple[Observed, dict[str, np.ndarray]]:
         """The strengths, and the columns that say how they are weighted. Without draws, `survey` is None."""
@@ -170,12 +175,10 @@ class _Tested:
             strength = np.abs(self.z) if testing.freedom is None else -ndtri(self.p_value / 2)
             if not testing.studentized:
                 strength, spread = strength * self.se, self._estimates.score_norm
-        elif relabelling.connections is None or survey.pooled_z is None:
+        elif relabelling.connections is None or survey.totals is None:
             strength, columns = relabelling.strength, {"weight": np.ones(len(self.z))}
         else:
-            share, cautious = relabelling.connections.shares(
-                survey.pooled_z, survey.squares, testing.largest_degree
-            )
+            share, cautious = relabelling.connections.shares(survey.totals, testing.largest_degree)
             spread, weight = (weights.weights(own, testing.pairs) for own in (share, cautious))
             strength = relabelling.strength * weight
             columns = {

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from dask_diffhub.inference.alignment import LANES, aligned, padded
 from dask_diffhub.inference.hadamard import CHUNK, Transforms
-from dask_diffhub.inference.vectors import LANES, absolute, aligned, load, pointer, splat, store, transpose
+from dask_diffhub.inference.vectors import absolute, load, pointer, splat, store, transpose, turn
 from dask_diffhub.solvers.compiling import compiled, inlined
 
 _CHUNK = CHUNK * LANES
@@ -13,13 +14,13 @@ _CHUNK = CHUNK * LANES
 
 def sizes_of_draws(scores: np.ndarray, scale: np.ndarray, transforms: Transforms) -> np.ndarray:
     """|scores @ transforms.matrix()|, with each row times its `scale`."""
-    (rounds, chunks, _), rows = transforms.orders.shape, len(scores) + -len(scores) % LANES
-    out, memory = aligned(rows, len(transforms.radii)), aligned((chunks + rounds) * _CHUNK)
-    factors = np.zeros(rows, np.float32)
-    factors[: len(scale)] = scale
-    tables = transforms.places, transforms.signs, transforms.orders, transforms.round_signs, transforms.radii
-    _fill(np.ascontiguousarray(scores, np.float32), factors, *tables, memory, out)
-    return out[: len(scores)]
+    rows, draws, chunks = padded(len(scores)), len(transforms.radii), transforms.orders.shape[1]
+    out, memory = aligned(rows, padded(draws)), (aligned(chunks * _CHUNK), aligned(chunks * _CHUNK))
+    factors, radii = np.zeros(rows, np.float32), np.zeros(padded(draws), np.float32)
+    factors[: len(scale)], radii[:draws] = scale, transforms.radii
+    tables = transforms.places, transforms.signs, transforms.orders, transforms.round_signs, radii
+    _fill(np.ascontiguousarray(scores, np.float32), factors, *tables, *memory, out)
+    return out[: len(scores), :draws]
 
 
 @inlined
@@ -46,43 +47,32 @@ def _fill(
     orders: np.ndarray,
     round_signs: np.ndarray,
     radii: np.ndarray,
-    memory: np.ndarray,
+    spare: np.ndarray,
+    transformed: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """`memory` has the chunks, and then the rounds."""
-    (rounds, chunks, _), count, draws = orders.shape, scores.shape[1], len(radii)
-    values, given, order, sign = pointer(memory), pointer(scores), pointer(orders), pointer(round_signs)
-    drawn = chunks * _CHUNK
+    """`spare` holds first the scores, and then one round at a time."""
+    (rounds, chunks, _), width = orders.shape, out.shape[1]
+    values, drawn, order, sign = pointer(transformed), pointer(spare), pointer(orders), pointer(round_signs)
     for top in range(0, len(scores), LANES):
-        memory[:drawn] = 0
-        lanes = min(LANES, len(scores) - top)
-        # Whole squares of 16 × 16 scores are turned around in the room of the rounds, which is still free.
-        whole = count - count % LANES if lanes == LANES else 0
-        for first in range(0, whole, LANES):
-            for lane in range(LANES):
-                store(values, drawn + lane * LANES, load(given, (top + lane) * count + first))
-            transpose(values, drawn, values, drawn, LANES)
-            for i in range(first, first + LANES):
-                store(values, places[i] * LANES, load(values, drawn + (i - first) * LANES) * splat(signs[i]))
-        for i in range(whole, count):
-            for lane in range(lanes):
-                values[places[i] * LANES + lane] = given[(top + lane) * count + i] * signs[i]
+        turn(scores[top : top + LANES], drawn)
+        transformed[:] = 0
+        for i in range(len(places)):
+            store(values, places[i] * LANES, load(drawn, i * LANES) * splat(signs[i]))
         for chunk in range(chunks):
             _transform(values, chunk * _CHUNK)
-        for number in range(rounds):
-            start = drawn + number * _CHUNK
-            memory[start : start + _CHUNK] = 0
-            for chunk in range(chunks):
-                for i in range(CHUNK):
-                    at, to = (number * chunks + chunk) * CHUNK + i, start + i * LANES
-                    term = load(values, chunk * _CHUNK + order[at] * LANES) * splat(sign[at])
-                    store(values, to, load(values, to) + term)
-            _transform(values, start)
         factor = load(pointer(factors), top)
-        for run in range(0, draws, LANES):
-            # The last run overlaps the one before, so each is scaled into the room of the chunks.
-            first = min(run, draws - LANES)
-            for i in range(LANES):
-                value = load(values, drawn + (first + i) * LANES) * splat(radii[first + i])
-                store(values, i * LANES, absolute(value) * factor)
-            transpose(values, 0, pointer(out), top * draws + first, draws)
+        for number in range(rounds):
+            for i in range(CHUNK):
+                total = splat(0)
+                for chunk in range(chunks):
+                    at = (number * chunks + chunk) * CHUNK + i
+                    total = total + load(values, chunk * _CHUNK + order[at] * LANES) * splat(sign[at])
+                store(drawn, i * LANES, total)
+            _transform(drawn, 0)
+            for first in range(number * CHUNK, min((number + 1) * CHUNK, width), LANES):
+                start = first % CHUNK * LANES
+                for i in range(LANES):
+                    value = absolute(load(drawn, start + i * LANES)) * splat(radii[first + i])
+                    store(drawn, start + i * LANES, value * factor)
+                transpose(drawn, start, pointer(out), top * width + first, width)

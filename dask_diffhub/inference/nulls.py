@@ -175,17 +175,16 @@ class Relabellings:
     def of_tile(self, tile: Tile, estimates: TileEstimates, observed: Observed, share: float) -> TileNull:
         assert estimates.relabelling is not None
         relabelled = estimates.relabelling.draws(self.dealt, observed.spread)
-        sizes_of_sums = (
-            None if self.chosen is None else self.chosen.summing(tile.xp, tile.compiled, signed=False)
-        )
+        sums = None if self.chosen is None else self.chosen.summing(tile.xp, tile.compiled)
         scores = _scores_of_blocks(tile, estimates, self.units)
 
         def strips(strip: Strip) -> list[Any]:
             with unbuffered():
                 null = relabelled(strip)
-                if sizes_of_sums is None:
+                if sums is None:
                     return [null]
-                return [null, sizes_of_sums(_matched(tile.xp, scores(strip), null))]
+                own = scores(strip)
+                return [null, sums(own, _matching_scale(tile.xp, own, null))]
 
         tail = min(share, 1) / 2
         floor = -ndtri(tail) if self.freedom is None else -stdtrit(self.freedom, tail)
@@ -211,9 +210,8 @@ def _scores_of_blocks(tile: Tile, estimates: TileEstimates, units: Units) -> Cal
     return scores
 
 
-def _matched(xp: ModuleType, scores: Any, relabelled: Any) -> Any:
-    """Scales the scores in place, to give each pair's bootstrap the spread of its relabelled statistic."""
+def _matching_scale(xp: ModuleType, scores: Any, relabelled: Any) -> Any:
+    """The factor that gives each pair's bootstrap the spread of its relabelled statistic."""
     wanted = xp.vecdot(relabelled, relabelled) / relabelled.shape[1]
     # The scores sum to zero, so the multipliers need no centring.
-    scores *= xp.sqrt(wanted / (_CHOSEN * (1 - _CHOSEN) * xp.vecdot(scores, scores) + 1e-30))[:, None]
-    return scores
+    return xp.sqrt(wanted / (_CHOSEN * (1 - _CHOSEN) * xp.vecdot(scores, scores) + 1e-30))

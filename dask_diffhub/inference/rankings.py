@@ -15,5 +15,5 @@ def rth_largest(keys: np.ndarray, ranks: tuple[int, ...]) -> list[tuple[np.ndarr
     values, cells = np.sort(keys).astype("<u8", copy=False).view("<u4").reshape(-1, 2).T
     starts = np.flatnonzero(np.append(len(keys) > 0, cells[1:] != cells[:-1]))
     sizes = np.diff(starts, append=len(keys))
-    places = (starts[sizes >= rank] + rank - 1 for rank in ranks)
+    places = (starts.take(np.flatnonzero(sizes >= rank)) + (rank - 1) for rank in ranks)
     return [(cells[at], (~values[at]).view(np.float32)) for at in places]

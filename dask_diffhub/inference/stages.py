@@ -16,9 +16,7 @@ from dask_diffhub.inference.evaluation import (
 )
 from dask_diffhub.inference.reduction import reduce_range
 from dask_diffhub.inference.tiles import Tile
-
-# It is a prime, so that the pairs that are surveyed follow no regular order of the genes.
-_SURVEY_STEP = 13
+from dask_diffhub.inference.weights import Totals
 
 
 def add_survey(
@@ -27,17 +25,15 @@ def add_survey(
     estimate: Estimate,
     inputs: Callable[[Tile], tuple[Any, ...]],
     testing: Testing,
-    weighted: bool,
+    totals: Callable[..., Totals] | None,
 ) -> Pending:
     """A first look at all estimates, if the weights or the length of the table of edges depend on one."""
     if len(tiles) == 1:
         return None
-    if not weighted and testing.pairs <= MOST_CANDIDATES:
+    if totals is None and testing.pairs <= MOST_CANDIDATES:
         return Survey()
-    # Weights need every pair. The length of the table does not, since its limit is a rough one.
-    step = 1 if weighted or testing.pairs <= 10 * MOST_CANDIDATES else _SURVEY_STEP
     parts = [
-        tasks.add(f"survey-{tile.name}", survey_tile, tile, testing, step, estimate, *inputs(tile))
+        tasks.add(f"survey-{tile.name}", survey_tile, tile, testing, totals, estimate, *inputs(tile))
         for tile in tiles
     ]
     return tasks.add("survey-all", Survey.merged, parts)

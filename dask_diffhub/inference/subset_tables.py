@@ -1,135 +1,163 @@
 """Sums over many subsets of the samples, with less arithmetic than a product with zeros and ones.
 
-All 32 sums of five samples are tabulated once, as in the method of the "four Russians". Ten such tables give
-the sums of all choices that a part of the samples offers, and a subset adds up the choices that it picked.
-Sixteen rows go through together, in the lanes of a vector. The module loads Numba.
+All 32 sums of five samples are tabulated once, as in the method of the "four Russians". Up to ten such tables
+give the sums of all choices that a part of the samples offers, and a subset adds up the choices that it
+picked. Sixteen rows go through together, in the lanes of a vector. The module loads Numba.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from dask_diffhub.inference.alignment import LANES, aligned, padded
 from dask_diffhub.inference.subsets import SAMPLES_A_PASS, Subsets
-from dask_diffhub.inference.vectors import LANES, absolute, aligned, load, pointer, splat, store, transpose
+from dask_diffhub.inference.vectors import SQUARE, absolute, load, pointer, splat, store, transpose, turn
 from dask_diffhub.solvers.compiling import compiled, inlined
 
 _SAMPLES_A_TABLE = 5
-_TABLES = SAMPLES_A_PASS // _SAMPLES_A_TABLE
 _TABLE = 2**_SAMPLES_A_TABLE * LANES
-# The numbers of 16 rows in 16 draws.
-SQUARE = LANES * LANES
-# The scratch memory of `tabulate` and `picked`.
-SCRATCH = _TABLES * _TABLE
+# So many sums are added up side by side, since each addition would otherwise wait for the one before.
+_ABREAST = 4
 
 
 class Lookups(NamedTuple):
     """Subsets as the kernels read them."""
 
-    # Passes × 50: the samples of each pass, and −1 for none. Each pass lies within one part.
+    # Passes × tables × 5: the samples of each pass, and −1 for none. Each pass lies within one part.
     samples: np.ndarray
     parts: np.ndarray
-    # Passes × choices × tables: where each choice finds its sums.
+    # Passes × fours of choices × tables × 4: where each choice finds its sums.
     places: np.ndarray
-    # Runs × parts × 16: where each draw finds the sums of the choices that it picked.
+    # Fours of draws × parts × 4: where each draw finds the sums of the choices that it picked.
     picks: np.ndarray
-    # How many numbers the sums of all choices of all parts are.
-    size: int
 
 
-def runs(draws: int) -> np.ndarray:
-    """The draws in rows of 16. The last row overlaps the one before, so that nothing needs padding."""
-    assert draws >= LANES
-    return np.minimum(np.arange(0, draws, LANES), draws - LANES)[:, None] + np.arange(LANES)
+class Memory(NamedTuple):
+    """What `subset_squares` works in."""
+
+    samples: np.ndarray
+    tables: np.ndarray
+    choices: np.ndarray
+
+    @classmethod
+    def of(cls, subsets: Lookups) -> "Memory":
+        (passes, fours, tables, _), parts = subsets.places.shape, subsets.picks.shape[1]
+        return cls(
+            aligned(padded(passes * tables * _SAMPLES_A_TABLE) * LANES),
+            aligned(tables * _TABLE),
+            aligned(parts * fours * _ABREAST * LANES),
+        )
 
 
 def lookups(subsets: Subsets) -> Lookups:
+    """The draws are filled up to whole vectors with copies of the last."""
     (parts, draws), choices = subsets.picks.shape, subsets.choices.shape[1]
-    padded = [
-        np.pad(own, (0, -len(own) % SAMPLES_A_PASS), constant_values=-1).reshape(-1, SAMPLES_A_PASS)
-        for own in (np.flatnonzero(subsets.part == part) for part in range(parts))
-    ]
-    samples = np.concatenate(padded)
-    bits = (subsets.choices[samples] & (samples >= 0)[:, :, None]).reshape(len(samples), _TABLES, -1, choices)
-    entries = np.einsum("ptsc,s->pct", bits, LANES << np.arange(_SAMPLES_A_TABLE, dtype=np.uint16))
-    picks = (subsets.picks + choices * np.arange(parts)[:, None]) * LANES
+    members = [np.flatnonzero(subsets.part == part) for part in range(parts)]
+    passes = [math.ceil(len(own) / SAMPLES_A_PASS) for own in members]
+    runs = [run for own, count in zip(members, passes, strict=True) for run in np.array_split(own, count)]
+    tables = math.ceil(max(map(len, runs)) / _SAMPLES_A_TABLE)
+    samples = np.full((len(runs), tables, _SAMPLES_A_TABLE), -1)
+    for own, run in zip(samples, runs, strict=True):
+        own.flat[: len(run)] = run
+
+    bits = np.pad(subsets.choices, ((0, 1), (0, -choices % _ABREAST)))[samples]
+    entries = np.einsum("ptsc,s->ptc", bits, LANES << np.arange(_SAMPLES_A_TABLE, dtype=np.uint16))
+    places = entries + np.arange(tables, dtype=np.uint16)[:, None] * _TABLE
+    picks = np.pad(subsets.picks, ((0, 0), (0, padded(draws) - draws)), "edge")
+    picks = (picks + bits.shape[-1] * np.arange(parts)[:, None]) * LANES
     return Lookups(
-        samples,
-        np.repeat(np.arange(parts), list(map(len, padded))),
-        np.ascontiguousarray(entries + np.arange(_TABLES, dtype=np.uint16) * _TABLE, np.uint16),
-        np.ascontiguousarray(picks[:, runs(draws)].transpose(1, 0, 2), np.int32),
-        parts * choices * LANES,
+        samples, np.repeat(np.arange(parts), passes), _in_fours(places, np.uint16), _in_fours(picks, np.int32)
     )
 
 
+def _in_fours(terms: np.ndarray, dtype: Any) -> np.ndarray:
+    """From terms × sums to fours of sums × terms × 4, in the last axes."""
+    return np.ascontiguousarray(terms.reshape(*terms.shape[:-1], -1, _ABREAST).swapaxes(-2, -3), dtype)
+
+
 @inlined
-def _five(tables: Any, places: Any, at: int) -> Any:
-    a, b = load(tables, places[at]), load(tables, places[at + 1])
-    c, d = load(tables, places[at + 2]), load(tables, places[at + 3])
-    return (a + b) + (c + d) + load(tables, places[at + 4])
+def _add_four(source: Any, places: Any, first: int, terms: int, out: Any, to: int, anew: bool) -> None:
+    """Gives four vectors of `out` their terms from `source`, whose places are listed from `first` on."""
+    if anew:
+        a = b = c = d = splat(0)
+    else:
+        a, b = load(out, to), load(out, to + LANES)
+        c, d = load(out, to + 2 * LANES), load(out, to + 3 * LANES)
+    for term in range(terms):
+        at = first + term * _ABREAST
+        a, b = a + load(source, places[at]), b + load(source, places[at + 1])
+        c, d = c + load(source, places[at + 2]), d + load(source, places[at + 3])
+    store(out, to, a)
+    store(out, to + LANES, b)
+    store(out, to + 2 * LANES, c)
+    store(out, to + 3 * LANES, d)
+
+
+@inlined
+def _tabulate(samples: Any, members: Any, first: int, tables: Any, start: int) -> None:
+    """Fills the table at `start` with all sums of the five samples that are listed from `first` on."""
+    a, b = _sample(samples, members[first]), _sample(samples, members[first + 1])
+    c, d = _sample(samples, members[first + 2]), _sample(samples, members[first + 3])
+    e = _sample(samples, members[first + 4])
+    for high, rest in enumerate((splat(0), c, d, c + d, e, c + e, d + e, c + d + e)):
+        at = start + 4 * high * LANES
+        store(tables, at, rest)
+        store(tables, at + LANES, rest + a)
+        store(tables, at + 2 * LANES, rest + b)
+        store(tables, at + 3 * LANES, rest + (a + b))
+
+
+@inlined
+def _sample(samples: Any, number: int) -> Any:
+    return load(samples, number * LANES) if number >= 0 else splat(0)
 
 
 @compiled
-def tabulate(values: np.ndarray, subsets: Lookups, scratch: np.ndarray, out: np.ndarray) -> None:
-    """Fills `out` with the sums of every choice, for up to 16 rows of values."""
-    tables, sums, places, rows = pointer(scratch), pointer(out), pointer(subsets.places), pointer(values)
-    (lanes, width), choices = values.shape, subsets.places.shape[1]
-    scratch[:] = 0
-    for number in range(len(subsets.parts)):
+def subset_squares(values: np.ndarray, subsets: Lookups, memory: Memory, out: np.ndarray) -> None:
+    """The sums of up to 16 rows of values. `out` gets a square of rows × draws for each 16 draws."""
+    (passes, fours, tables, _), parts = subsets.places.shape, subsets.picks.shape[1]
+    samples, table, choices = pointer(memory.samples), pointer(memory.tables), pointer(memory.choices)
+    members, places, picks = pointer(subsets.samples), pointer(subsets.places), pointer(subsets.picks)
+    turn(values, samples)
+    for number in range(passes):
+        for own in range(tables):
+            _tabulate(samples, members, (number * tables + own) * _SAMPLES_A_TABLE, table, own * _TABLE)
         part = subsets.parts[number]
-        for bit in range(SAMPLES_A_PASS):
-            sample = subsets.samples[number, bit]
-            if sample >= 0:
-                alone = bit // _SAMPLES_A_TABLE * _TABLE + (LANES << bit % _SAMPLES_A_TABLE)
-                for lane in range(lanes):
-                    tables[alone + lane] = rows[lane * width + sample]
-        # A table's entries with a sample are those without it, plus the sample alone.
-        for table in range(0, SCRATCH, _TABLE):
-            for bit in range(1, _SAMPLES_A_TABLE):
-                step = LANES << bit
-                for entry in range(table + LANES, table + step, LANES):
-                    store(tables, entry + step, load(tables, entry) + load(tables, table + step))
         is_first = number == 0 or part != subsets.parts[number - 1]
-        for choice in range(choices):
-            at, to = (number * choices + choice) * _TABLES, (part * choices + choice) * LANES
-            total = _five(tables, places, at) + _five(tables, places, at + 5)
-            store(sums, to, total if is_first else total + load(sums, to))
+        for four in range(fours):
+            first, to = (number * fours + four) * tables * _ABREAST, (part * fours + four) * _ABREAST * LANES
+            _add_four(table, places, first, tables, choices, to, is_first)
+    for draw in range(0, len(subsets.picks) * _ABREAST, LANES):
+        for own in range(0, LANES, _ABREAST):
+            _add_four(choices, picks, (draw + own) * parts, parts, table, own * LANES, True)
+        transpose(table, 0, pointer(out), draw * LANES, LANES)
 
 
-@inlined
-def picked(sums: Any, start: int, picks: Any, parts: int, run: int, square: Any) -> None:
-    """Fills `square` with a vector for each draw of a run, from the sums that `tabulate` put at `start`."""
-    first, zero = run * parts * LANES, splat(0)
-    for draw in range(0, LANES, 4):
-        a = b = c = d = zero
-        for at in range(first + draw, first + parts * LANES, LANES):
-            a, b = a + load(sums, start + picks[at]), b + load(sums, start + picks[at + 1])
-            c, d = c + load(sums, start + picks[at + 2]), d + load(sums, start + picks[at + 3])
-        store(square, draw * LANES, a)
-        store(square, (draw + 1) * LANES, b)
-        store(square, (draw + 2) * LANES, c)
-        store(square, (draw + 3) * LANES, d)
-
-
-def subset_sums(values: np.ndarray, subsets: Lookups, draws: int, signed: bool) -> np.ndarray:
-    """Rows × draws from rows × samples of float32."""
-    out, memory = (
-        aligned(len(values) + -len(values) % LANES, draws),
-        (aligned(SCRATCH), aligned(subsets.size)),
-    )
-    _fill(np.ascontiguousarray(values, np.float32), subsets, signed, *memory, out)
-    return out[: len(values)]
+def subset_sums(
+    subsets: Lookups, draws: int, values: np.ndarray, scale: np.ndarray | None = None
+) -> np.ndarray:
+    """See `Subsets.summing`."""
+    out, squares = aligned(len(values), padded(draws)), aligned(padded(draws) * LANES)
+    scale = np.zeros(0, np.float32) if scale is None else scale
+    _fill(np.ascontiguousarray(values, np.float32), scale, subsets, Memory.of(subsets), squares, out)
+    return out[:, :draws]
 
 
 @compiled
 def _fill(
-    values: np.ndarray, subsets: Lookups, signed: bool, scratch: np.ndarray, sums: np.ndarray, out: np.ndarray
+    values: np.ndarray,
+    scale: np.ndarray,
+    subsets: Lookups,
+    memory: Memory,
+    squares: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    square, draws = pointer(scratch), out.shape[1]
+    step = out.shape[1]
     for top in range(0, len(values), LANES):
-        tabulate(values[top : top + LANES], subsets, scratch, sums)
-        for run in range(len(subsets.picks)):
-            picked(pointer(sums), 0, pointer(subsets.picks), subsets.picks.shape[1], run, square)
-            if not signed:
-                for at in range(0, SQUARE, LANES):
-                    store(square, at, absolute(load(square, at)))
-            transpose(square, 0, pointer(out), top * draws + min(run * LANES, draws - LANES), draws)
+        subset_squares(values[top : top + LANES], subsets, memory, squares)
+        for row in range(top, min(top + LANES, len(values))):
+            for run in range(len(squares) // SQUARE):
+                sums = load(pointer(squares), run * SQUARE + (row - top) * LANES)
+                sums = absolute(sums) * splat(scale[row]) if len(scale) else sums
+                store(pointer(out), row * step + run * LANES, sums)

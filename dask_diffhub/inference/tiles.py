@@ -11,7 +11,7 @@ import numpy as np
 
 from dask_diffhub.inference.devices import band_rows
 from dask_diffhub.inference.subsets import Subsets
-from dask_diffhub.inference.weights import Connections
+from dask_diffhub.inference.weights import Connections, Totals
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,11 @@ class TileEstimates:
     # Further columns for the table of edges, such as pcor_x and pcor_y.
     extras: dict[str, np.ndarray] = field(default_factory=dict)
     relabelling: Relabelling | None = None
+
+    @property
+    def totals(self) -> Totals | None:
+        connections = None if self.relabelling is None else self.relabelling.connections
+        return None if connections is None else Totals.of(connections.z, connections.coefficient)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ that the CPU has. Memory is reached through a `pointer`, which spares inner loop
 Nothing checks its bounds, and the caller must keep its array alive.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -17,11 +16,15 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 16
+from dask_diffhub.inference.alignment import LANES
+from dask_diffhub.solvers.compiling import compiled
+
+# The numbers of 16 vectors.
+SQUARE = LANES * LANES
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
-# LLVM may shorten chains of operations, which changes only their rounding.
-_REARRANGING = ["contract", "reassoc", "arcp", "nsz"]
+# LLVM may shorten chains of operations, which changes only their rounding, and drop products with zero.
+_REARRANGING = ["contract", "reassoc", "arcp", "nsz", "nnan"]
 
 
 class _VectorType(types.Type):
@@ -35,13 +38,6 @@ class _VectorModel(models.PrimitiveModel):
 
 
 _VECTOR, _POINTER, _PLACE = _VectorType("Vector"), types.CPointer(types.float32), types.intp
-
-
-def aligned(*shape: int) -> np.ndarray:
-    """An empty float32 array that starts at a multiple of 64 bytes, where vectors are fastest."""
-    room = np.empty(math.prod(shape) + LANES, np.float32)
-    start = -room.ctypes.data // 4 % LANES
-    return room[start : start - LANES].reshape(shape)
 
 
 def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
@@ -63,12 +59,12 @@ def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
 
 
 def _pointer(_: Any, array: Any) -> Any:
-    """To the first element of a contiguous array."""
+    """To the first element of an array."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         return context.make_array(array)(context, builder, arguments[0]).data
 
-    return (types.CPointer(array.dtype)(array), generate) if array.layout == "C" else None
+    return types.CPointer(array.dtype)(array), generate
 
 
 def _load(builder: Any, start: Any, place: Any) -> Any:
@@ -156,3 +152,19 @@ lanes_above = _instruction(
 first_lane = _instruction(
     types.int64(types.int64), lambda builder, bits: builder.cttz(bits, cgutils.false_bit)
 )
+
+
+@compiled
+def turn(rows: np.ndarray, out: Any) -> None:
+    """Writes a vector for each column of up to 16 rows. Where there are fewer, the other lanes are zero."""
+    (count, width), values = rows.shape, pointer(rows)
+    whole = width - width % LANES
+    for first in range(0, whole, LANES):
+        for lane in range(LANES):
+            row = load(values, lane * width + first) if lane < count else splat(0)
+            store(out, (first + lane) * LANES, row)
+        transpose(out, first * LANES, out, first * LANES, LANES)
+    for column in range(whole, width):
+        store(out, column * LANES, splat(0))
+        for lane in range(count):
+            out[column * LANES + lane] = values[lane * width + column]

@@ -5,6 +5,7 @@ pooled estimate is unrelated to the difference (Xia, Cai and Sun's GAP, 2020). T
 strengths in the data and in every draw, so they can change the power but not the level.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -23,6 +24,24 @@ _TINY = 1e-12
 
 
 @dataclass(frozen=True)
+class Totals:
+    """What the weights must know of all pairs."""
+
+    # The histogram of `Connections.z`, and the sum of the squared coefficients.
+    counts: np.ndarray
+    squares: float
+
+    @classmethod
+    def of(cls, z: np.ndarray, coefficient: np.ndarray) -> "Totals":
+        counts = np.bincount((_bounded(z) / _BIN_WIDTH).astype(np.intp), minlength=_BINS)
+        return cls(counts, float(_squares(coefficient).sum()))
+
+    @classmethod
+    def merged(cls, parts: Sequence["Totals"]) -> "Totals":
+        return cls(np.sum([part.counts for part in parts], axis=0), sum(part.squares for part in parts))
+
+
+@dataclass(frozen=True)
 class Connections:
     """How the pooled data connect each pair of a tile."""
 
@@ -33,28 +52,25 @@ class Connections:
     # The size of each gene's coefficient in the other's pooled regression, summed.
     coefficient: np.ndarray
 
-    def counted(self) -> np.ndarray:
-        """The histogram of z."""
-        return np.bincount((_bounded(self.z) / _BIN_WIDTH).astype(np.intp), minlength=_BINS)
-
-    def squares(self) -> np.ndarray:
-        return np.nan_to_num(self.coefficient) ** 2 + _TINY
-
-    def shares(self, counts: np.ndarray, all_squares: float, degree: int) -> tuple[np.ndarray, np.ndarray]:
+    def shares(self, totals: Totals, degree: int) -> tuple[np.ndarray, np.ndarray]:
         """Each pair's share of α over that of the average pair, in the draws and in the data.
 
         A third of α is even, for edges that reverse and so cancel in the pooled data. A third goes to all
         plainly connected pairs, and a third to the strongest connections, which have the most to lose.
-        `counts` and `all_squares` are summed over all tiles, and `degree` is the most pairs that a gene has.
+        `degree` is the most pairs that a gene has.
         """
-        sizes, pairs = (np.arange(_BINS) + 0.5) * _BIN_WIDTH, counts.sum()
+        sizes, counts, pairs = (np.arange(_BINS) + 0.5) * _BIN_WIDTH, totals.counts, totals.counts.sum()
         # In real data, hidden factors connect all genes faintly, and the pooled z of the typical pair is well
         # above that of chance. Changes are seen in the pairs that stand out even from those.
         typical = max(1, sizes[np.searchsorted(np.cumsum(counts), pairs / 2)] / ndtri(0.75))
         total = counts @ _connectedness(sizes / typical, degree)
         blind, cautious = (_connectedness(_bounded(z) / typical, degree) for z in (self.z, self.cautious_z))
-        earned = pairs * (np.minimum(blind / total, 1) + self.squares() / all_squares)
+        earned = pairs * (np.minimum(blind / total, 1) + _squares(self.coefficient) / totals.squares)
         return (1 + earned) / 3, (1 + earned * cautious / blind) / 3
+
+
+def _squares(coefficient: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(coefficient) ** 2 + _TINY
 
 
 def _bounded(z: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ from dask_diffhub.solvers.gram import GeneGram
 
 # Keeps the equations solvable when genes on a support are collinear. The matrices have diagonals near 1.
 RIDGE = 1e-9
+# About how many products the BLAS forms in the time that SciPy takes for one entry of a sparse matrix.
+_BLAS_SPEEDUP = 16
 
 
 class Supports:
@@ -49,3 +51,9 @@ def spread_rows(rows: csr_array, places: np.ndarray, count: int) -> csr_array:
     sizes = np.zeros(count + 1, np.intp)
     sizes[places + 1] = np.diff(rows.indptr)
     return csr_array((rows.data, rows.indices, np.cumsum(sizes)), shape=(count, rows.shape[1]))
+
+
+def times(rows: csr_array, matrix: np.ndarray) -> np.ndarray:
+    """rows @ matrix. Rows that are not very sparse go faster through the BLAS, zeros and all."""
+    is_sparse = rows.nnz * _BLAS_SPEEDUP < rows.shape[0] * rows.shape[1]
+    return (rows if is_sparse else rows.toarray()) @ matrix

@@ -36,9 +36,9 @@ def test_subset_sums_equal_the_product(seed, rows, samples, draws, parts):
     values = rng.standard_normal((rows, samples + parts), np.float32)
     part = np.append(np.arange(parts), rng.integers(parts, size=samples))
     subsets = Subsets(rng.random((len(part), 7)) < 0.4, part, rng.integers(7, size=(parts, draws)))
-    sums, sizes = (subsets.summing(np, compiled=True, signed=signed)(values) for signed in (True, False))
-    np.testing.assert_allclose(sums, values @ subsets.members, atol=1e-4)
-    np.testing.assert_array_equal(sizes, abs(sums))
+    summing, scale = subsets.summing(np, compiled=True), rng.random(rows, np.float32)
+    np.testing.assert_allclose(summing(values), values @ subsets.members, atol=1e-4)
+    np.testing.assert_array_equal(summing(values, scale), abs(summing(values)) * scale[:, None])
 
 
 @pytest.mark.parametrize(
@@ -54,16 +54,18 @@ def test_subset_sums_equal_the_product(seed, rows, samples, draws, parts):
 def test_the_compiled_kernels_give_numpys_answer(monkeypatch, correlations, n, options):
     study = groups(correlations, n=n, d=20)
     monkeypatch.setattr(nulls, "PARTS_FROM", 0)
+    names = study["node"].values
+    options = options | {"gene_sets": {"a": names[:8], "b": names[5:]}}
     plain = dh.infer(study, draws=150, **options)
     monkeypatch.setattr(devices, "COMPILED_FROM", 0)
     compiled = dh.infer(study, draws=150, **options)
-    for name in ("null_statistic", "node_score", "edge_q_value"):
+    for name in ("null_statistic", "node_score", "edge_q_value", "set_p_value"):
         np.testing.assert_allclose(compiled[name], plain[name], atol=2e-3)
 
 
 def shares_of(pooled_z, coefficient, degree):
     connections = weights.Connections(pooled_z, 0.9 * pooled_z, coefficient)
-    return connections.shares(connections.counted(), connections.squares().sum(), degree)
+    return connections.shares(weights.Totals.of(pooled_z, coefficient), degree)
 
 
 @given(st.integers(0, 999), st.integers(5, 60))
@@ -97,6 +99,14 @@ def test_the_table_of_edges_is_cut_where_too_many_pairs_change(monkeypatch):
     assert dh.global_test(cut).p_value == 0.01
     with pytest.raises(dh.InputError, match="reaches beyond this large result's table"):
         dh.edges(cut)
+
+
+def test_a_sample_of_the_pairs_cuts_the_table_near_its_limit(monkeypatch):
+    x, y = regulated(d=150, n_x=100, n_y=100, m=100, r=0.7)
+    for module in (evaluation, stages):
+        monkeypatch.setattr(module, "MOST_CANDIDATES", 2000)
+    monkeypatch.setattr(evaluation, "_LEAST_SURVEYED", 100)
+    assert 1500 < dh.infer(x, y, target="correlation", draws=19, workers=1).sizes["edge"] < 2500
 
 
 def test_centring_the_groups_gives_the_data_no_edge_over_the_draws():

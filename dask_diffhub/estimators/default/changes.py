@@ -9,7 +9,7 @@ from dask_diffhub.estimators.moments.design import Design, Estimate, weighted
 from dask_diffhub.estimators.moments.genes import PooledGenes
 from dask_diffhub.estimators.moments.pairs import TileMoments
 from dask_diffhub.inference.tiles import Relabelling, Tile, TileEstimates
-from dask_diffhub.inference.weights import Connections
+from dask_diffhub.inference.weights import Connections, Totals
 
 REASONS = ("one of its genes is an exact combination of other genes",)
 
@@ -98,7 +98,19 @@ def _connections(common: TileMoments, groups: list[Estimate]) -> Connections:
     If the groups' estimates have unequal variances a sample, only their mean by inverse variances is
     unrelated to their difference. The cautious z is no larger than that mean's.
     """
-    estimate, variance = common.in_group(-1)
-    blind = np.abs(estimate) / np.sqrt(variance)
+    blind = _pooled_z(common)
     unrelated = sum(own / spread for own, spread in groups) / np.sqrt(sum(1 / spread for _, spread in groups))
     return Connections(blind, np.minimum(blind, np.abs(unrelated)), common.coefficient_sizes)
+
+
+def connection_totals(
+    design: Design, tile: Tile, rows: Iterable[FittedGenes], columns: Iterable[FittedGenes]
+) -> Totals:
+    left, right = FittedGenes.joined(rows), FittedGenes.joined(columns)
+    common = TileMoments(tile, design, (left.common, right.common), (left.genes, right.genes))
+    return Totals.of(_pooled_z(common), common.coefficient_sizes)
+
+
+def _pooled_z(common: TileMoments) -> np.ndarray:
+    estimate, variance = common.in_group(-1)
+    return np.abs(estimate) / np.sqrt(variance)

@@ -7,7 +7,7 @@ from dask_diffhub.estimators.default.tuning import Tuning
 from dask_diffhub.solvers import least_squares
 from dask_diffhub.solvers.gram import DenseGram, GeneGram, gram_of
 from dask_diffhub.solvers.lp import dantzig
-from dask_diffhub.solvers.supports import Supports, spread_rows, unit_rows
+from dask_diffhub.solvers.supports import Supports, unit_rows
 
 
 def default_tolerance(d: int, n: float, tuning: Tuning) -> float:
@@ -28,17 +28,16 @@ def common_rows(data: np.ndarray, genes: np.ndarray, lam: float, n: float, tunin
 
 def _coefficients(gram: GeneGram, identity: csr_array, lam: float, n: float, tuning: Tuning) -> csr_array:
     """min ‖β‖₁ s.t. |R β − R e_j| ≤ λ σ_j off the diagonal: first with σ_j = 1, then with the fit's."""
-    correlations = gram.times(identity)
-    tolerance = np.where(identity.toarray(), np.inf, lam)
-    first = dantzig(gram, correlations, tolerance, n / 2).rows
-    rows = identity - first
-    scale = np.sqrt(np.maximum(np.vecdot(gram.times(rows), rows.toarray()), 1e-12))
-    again = np.flatnonzero(scale <= tuning.well_predicted)
-    if not len(again):
-        return first
-    second = dantzig(gram, correlations[again], tolerance[again] * scale[again, None], n / 2)
-    replaced = np.isin(np.arange(len(scale)), again[second.solved])
-    return csr_array(first.multiply(~replaced[:, None])) + spread_rows(second.rows, again, len(scale))
+
+    def residual_scale(problems: np.ndarray, coefficients: csr_array) -> np.ndarray:
+        rows = Supports(gram, identity[problems] - coefficients)
+        variance = np.vecdot(rows.values, (rows.moments @ rows.values[:, :, None])[:, :, 0])
+        scale = np.sqrt(np.maximum(variance, 1e-12))
+        return np.where(scale <= tuning.well_predicted, scale, 1)
+
+    tolerance = np.full(identity.shape, lam)
+    tolerance[identity.nonzero()] = np.inf
+    return dantzig(gram, gram.times(identity), tolerance, n / 2, residual_scale).rows
 
 
 class _SupportFits:

@@ -7,6 +7,7 @@ the same row, and its errors cancel in their difference.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,7 +16,7 @@ from dask_diffhub.estimators.default.tuning import Tuning
 from dask_diffhub.solvers import least_squares
 from dask_diffhub.solvers.gram import DenseGram, GeneGram, SampleGram
 from dask_diffhub.solvers.lp import dantzig
-from dask_diffhub.solvers.supports import Supports, spread_rows, unit_rows
+from dask_diffhub.solvers.supports import Supports, spread_rows, times, unit_rows
 
 # In a small panel the calls cost more than the arithmetic, so folds are fitted together as long as their
 # arrays have at most this many entries.
@@ -30,9 +31,9 @@ class CommonFit:
         # How much of an independent sample each sample counts for.
         self.sample_weight = sample_weight
         self.support = abs(unit_rows(genes, len(data)) - common)
-        self.residuals = common @ data
+        self.residuals = times(common, data)
         self.products = self.residuals @ data.T
-        self.squared_data = data**2
+        self.squared_data, self.squared_residuals = data**2, self.residuals**2
 
     def training_sizes(self, held_out: np.ndarray) -> np.ndarray:
         """In independent samples. `held_out` is folds × samples, here and below."""
@@ -42,18 +43,22 @@ class CommonFit:
         """S v for each fold and common row v: zero off the diagonal if v is this group's own regression."""
         gradients = np.empty((len(held_out), *self.products.shape))
         for gradient, held in zip(gradients, held_out, strict=True):
-            np.matmul(self.residuals[:, held], self.data.compress(held, 1).T, out=gradient)
+            np.matmul(self.residuals.compress(held, 1), self.data.compress(held, 1).T, out=gradient)
             np.subtract(self.products, gradient, out=gradient)
             gradient /= np.count_nonzero(~held)
         return gradients
+
+    @cached_property
+    def _sums_of_products(self) -> np.ndarray:
+        return self.data @ self.data.T
 
     def moments_and_inverse(self, held: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """Of one fold's training samples, if they are enough for least squares on all genes."""
         count = np.count_nonzero(~held)
         if not least_squares.is_affordable(len(self.data), count * self.sample_weight):
             return None
-        training = self.data.compress(~held, 1)
-        moments = training @ training.T / count
+        held_data = self.data.compress(held, 1)
+        moments = (self._sums_of_products - held_data @ held_data.T) / count
         return None if (inverse := least_squares.inverse(moments)) is None else (moments, inverse)
 
 
@@ -86,20 +91,19 @@ class _Remainder:
         )
         # The contrast is the gradient less that of all groups together.
         self.gradient, self.contrast = gradient.reshape(-1, d), contrast.reshape(-1, d)
-        self.residuals, self.departure = np.tile(group.residuals, (folds, 1)), csr_array(self.gradient.shape)
+        self.departure = csr_array(self.gradient.shape)
+        # The mean squared residual of the training samples.
+        self.variance = (self.weights @ group.squared_residuals.T).ravel()
 
     def by_fold(self, table: np.ndarray) -> np.ndarray:
         return table.reshape(len(self.weights), len(self.group.genes), -1)
 
-    def training_mean(self, table: np.ndarray) -> np.ndarray:
-        """Of each row of a table with a column for each sample."""
-        return np.vecdot(self.by_fold(table), self.weights[:, None]).ravel()
-
     def take(self, rows: np.ndarray, step: csr_array) -> None:
         removed = self.gram.of(rows).times(step)
         self.contrast[rows] -= removed
-        self.gradient[rows] -= removed
-        self.residuals[rows] -= step @ self.group.data
+        before = self.gradient[rows]
+        self.gradient[rows] = after = before - removed
+        self.variance[rows] -= step.multiply(before + after).sum(1)
         self.departure = self.departure + spread_rows(step, rows, len(self.contrast))
 
 
@@ -163,7 +167,7 @@ def _sparse_departure(rest: _Remainder, threshold: float) -> None:
     """min ‖δ‖₁ s.t. |S δ − contrast| ≤ width · sd, each entry with its own sd, refitted on its support."""
     group = rest.group
     width = threshold * np.sqrt(np.log(len(group.data)) * rest.share / rest.n)
-    residual_sd = np.sqrt(rest.training_mean(rest.residuals**2))
+    residual_sd = np.sqrt(rest.variance)
     gene_sd = np.sqrt(rest.weights @ group.squared_data.T)
     # The Gaussian sd is a floor, so this cheap look finds every row that can be other than zero.
     scaled = np.abs(rest.contrast)
@@ -171,7 +175,8 @@ def _sparse_departure(rest: _Remainder, threshold: float) -> None:
     scaled[np.arange(len(scaled)), rest.genes] = 0
     rows = np.flatnonzero(scaled.max(1) > width * residual_sd)
     gradient, fold = rest.gradient[rows], rest.fold[rows]
-    sandwich = (rest.residuals[rows] ** 2 * rest.weights[fold]) @ group.squared_data.T - gradient**2
+    squared_residuals = group.squared_residuals[rows % len(group.genes)]
+    sandwich = (squared_residuals * rest.weights[fold]) @ group.squared_data.T - gradient**2
     gaussian = (residual_sd[rows, None] * gene_sd[fold]) ** 2
     tolerance = width[rows, None] * np.sqrt(np.maximum(sandwich, gaussian))
     tolerance[np.arange(len(rows)), rest.genes[rows]] = np.inf
@@ -221,21 +226,23 @@ def _least_squares_on_support(rest: _Remainder, margin: float) -> csr_array:
     sides = np.stack([supports.gather(rest.gradient), supports.gather(rest.contrast)], -1)
     changes = np.linalg.solve(supports.restricted(supports.used), sides)
     gains = (changes * sides).sum(1)
-    variance = rest.training_mean(rest.residuals**2) - gains[:, 0]
-    weight = _weight(gains.min(1), variance, sizes, rest, margin)
+    weight = _weight(gains.min(1), rest.variance - gains[:, 0], sizes, rest, margin)
     return rest.departure + supports.with_values(weight[:, None] * changes[:, :, 0])
 
 
 def _least_squares_on_all(rest: _Remainder, precisions: np.ndarray, margin: float) -> csr_array:
     """Moves on towards the group's own least squares on all genes."""
-    data, genes, d = rest.group.data, rest.group.genes, precisions.shape[1]
+    data, d = rest.group.data, precisions.shape[1]
     change, misfit = _steps(rest, precisions, rest.gradient)
     gain = np.minimum(misfit, _steps(rest, precisions, rest.contrast)[1])
+    variance = 1 / precisions[rest.fold, rest.genes, rest.genes]
+    if not len(rows := np.flatnonzero(_weight(gain, variance, d - 1, rest, margin))):
+        return rest.departure
     # With heavy tails the samples of high leverage have the large residuals, and chance gains more.
-    whitened, diagonal = precisions @ data, precisions[:, genes, genes]
-    own = whitened[:, genes] ** 2 / diagonal[:, :, None]
-    leverage = (np.einsum("fjs,js->fs", whitened, data)[:, None] - own) / (d - 1)
-    variance = np.maximum(rest.training_mean(own * leverage), rest.training_mean(own)) / diagonal.ravel()
+    whitened, fold = precisions @ data, rest.fold[rows]
+    own = whitened[fold, rest.genes[rows]] ** 2 * variance[rows, None]
+    leverage = (np.einsum("fjs,js->fs", whitened, data)[fold] - own) / (d - 1)
+    variance[rows] *= np.maximum(np.vecdot(own * leverage, rest.weights[fold]), 1)
     weight = _weight(gain, variance, d - 1, rest, margin)
     return csr_array(rest.departure.toarray() + weight[:, None] * change) if weight.any() else rest.departure
 

@@ -5,6 +5,7 @@ however poor they are. Only the departures use the labels, and they are learned 
 are applied to. docs/methods.md has the reasoning.
 """
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,7 +18,7 @@ from dask_diffhub.errors import InputError
 from dask_diffhub.estimators.base import Estimator, Fit, FitSummary, Problem
 from dask_diffhub.estimators.batches import batches_of_tile, gene_batches
 from dask_diffhub.estimators.citations import ZHOU_TAN_LU
-from dask_diffhub.estimators.default.changes import REASONS, FittedGenes, estimate_tile
+from dask_diffhub.estimators.default.changes import REASONS, FittedGenes, connection_totals, estimate_tile
 from dask_diffhub.estimators.default.common_rows import common_rows, default_tolerance
 from dask_diffhub.estimators.default.departures import CommonFit, Departures, departures
 from dask_diffhub.estimators.default.tuning import Tuning
@@ -26,6 +27,7 @@ from dask_diffhub.estimators.moments.design import Design
 from dask_diffhub.estimators.moments.genes import PooledGenes, scaled
 from dask_diffhub.groups import Group, robust_spread, scales
 from dask_diffhub.inference.scores import block_membership
+from dask_diffhub.solvers.supports import times
 from dask_diffhub.targets import PARTIAL_CORRELATION, PRECISION
 
 # A residual variance below this share of the gene's variance is rounding error.
@@ -38,7 +40,7 @@ class Repeated(Estimator):
     constants: Tuning = Tuning()  # noqa: RUF009 (it is frozen)
 
     name = "repeated"
-    version = 7
+    version = 8
     description = "a debiased estimator over repeated sample splits, which builds on Zhou, Tan and Lu"
     citations = (ZHOU_TAN_LU,)
     targets = (PRECISION, PARTIAL_CORRELATION)
@@ -66,15 +68,17 @@ class Repeated(Estimator):
         if settings.lam:
             threshold = float(settings.lam) / np.sqrt(np.log(problem.d) / (n / 4))
             tuning = replace(tuning, departure_threshold=threshold)
+        design = Design.of(problem, _STATISTICS[problem.target], samples.groups)
         shared, batches = tasks.share("samples", samples), gene_batches(problem)
         fitted = [
-            tasks.add(f"rows-{genes[0]}", _fit_rows, shared, genes, lam_v, tuning, large=True)
+            tasks.add(f"rows-{genes[0]}", _fit_rows, shared, design.radii, genes, lam_v, tuning, large=True)
             for genes in batches
         ]
         summary = FitSummary({"repeats": len(samples.folds), "folds": tuning.folds, "lam_v": lam_v})
-        design = Design.of(problem, _STATISTICS[problem.target], samples.groups)
         estimate = partial(estimate_tile, design, tuning.unconfirmed_discount)
-        return Fit(estimate, batches_of_tile(batches, fitted), summary, weighted=True)
+        return Fit(
+            estimate, batches_of_tile(batches, fitted), summary, totals=partial(connection_totals, design)
+        )
 
 
 @dataclass(frozen=True)
@@ -153,9 +157,9 @@ def _own_scales(groups: list[np.ndarray]) -> list[np.ndarray]:
     return [own * np.sqrt(squares / sum(map(len, groups))) for own in spreads]
 
 
-def _fit_rows(samples: _Samples, genes: np.ndarray, lam_v: float, tuning: Tuning) -> FittedGenes:
-    # An array that came over the network may lie at an odd address, where NumPy's products round otherwise.
-    samples = replace(samples, groups=[np.require(values, requirements="A") for values in samples.groups])
+def _fit_rows(
+    samples: _Samples, radii: np.ndarray, genes: np.ndarray, lam_v: float, tuning: Tuning
+) -> FittedGenes:
     common = common_rows(np.hstack(samples.groups, dtype=float), genes, lam_v, samples.effective_size, tuning)
     groups = [
         CommonFit(np.asarray(values, float), common, genes, weight)
@@ -166,19 +170,21 @@ def _fit_rows(samples: _Samples, genes: np.ndarray, lam_v: float, tuning: Tuning
     ends = np.cumsum([values.shape[1] for values in samples.groups])[:-1]
     for found in departures(groups, np.split(held_out, ends, axis=1), tuning):
         averages[found.group].add(found, 1 / len(samples.folds))
-    own, for_variance = (
-        [average.residuals(share) for average in averages]
-        for share in (tuning.in_sample_share, tuning.in_sample_share_for_variance)
+    shares = tuning.in_sample_share, tuning.in_sample_share_for_variance
+    own, for_variance = zip(*(average.residuals(shares) for average in averages), strict=True)
+    variances, held_out_variances = (
+        np.array([np.vecdot(r, r) / r.shape[1] for r in each]) for each in (own, for_variance)
     )
-    variances, held_out_variances = (np.array([(r**2).mean(1) for r in each]) for each in (own, for_variance))
     themselves = [values[genes] for values in samples.groups] if samples.standardized else None
-    pooled = PooledGenes.of([group.residuals for group in groups], samples.groups, [common], themselves)
+    pooled = PooledGenes.of(
+        [group.residuals for group in groups], samples.groups, radii, [common], themselves
+    )
     scores = np.hstack([values[genes] if samples.ranked else values[genes, :0] for values in samples.groups])
     return FittedGenes(
         genes=genes,
         explained=variances.min(0) < _EXPLAINED,
         common=pooled,
-        own=PooledGenes.of(own, samples.groups, [average.rows for average in averages], themselves),
+        own=PooledGenes.of(own, samples.groups, radii, [average.rows for average in averages], themselves),
         kurtosis=_kurtosis(np.split(pooled.values.T, ends)),
         scales=np.array([scale[genes] for scale in samples.scales]),
         held_out_ratios=np.maximum(held_out_variances, _EXPLAINED) / np.maximum(variances, _EXPLAINED),
@@ -204,13 +210,18 @@ class _Average:
     def add(self, found: Departures, weight: float) -> None:
         if not found.rows.nnz:
             return
-        genes, samples = self._held_out.shape
-        changes = (found.rows @ self._data).reshape(-1, genes, samples)
-        self._held_out -= np.einsum("fjs,fs->js", changes, weight * found.held_out)
-        fold, gene = np.divmod(np.repeat(np.arange(found.rows.shape[0]), np.diff(found.rows.indptr)), genes)
-        weighted = found.rows.data * (weight * found.held_out.mean(1))[fold]
+        genes, changed = len(self._held_out), np.flatnonzero(np.diff(found.rows.indptr))
+        changes = times(found.rows[changed], self._data)
+        for fold, held in enumerate(found.held_out):
+            own = slice(*np.searchsorted(changed, [fold * genes, (fold + 1) * genes]))
+            self._held_out[changed[own] % genes] -= changes[own] * (weight * held)
+        of_entry, gene = np.divmod(
+            np.repeat(np.arange(found.rows.shape[0]), np.diff(found.rows.indptr)), genes
+        )
+        weighted = found.rows.data * (weight * found.held_out.mean(1))[of_entry]
         self.rows = self.rows - csr_array((weighted, (gene, found.rows.indices)), self.rows.shape)
 
-    def residuals(self, in_sample_share: float) -> np.ndarray:
-        """Those of the held-out samples, moved by this share towards those of the average rows."""
-        return self._held_out + in_sample_share * (self.rows @ self._data - self._held_out)
+    def residuals(self, in_sample_shares: Sequence[float]) -> list[np.ndarray]:
+        """Those of the held-out samples, moved by each share towards those of the average rows."""
+        gap = times(self.rows, self._data) - self._held_out
+        return [self._held_out + share * gap for share in in_sample_shares]

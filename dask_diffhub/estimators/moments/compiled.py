@@ -14,9 +14,10 @@ from dask_diffhub.estimators.moments import formulas
 from dask_diffhub.estimators.moments.design import Design
 from dask_diffhub.estimators.moments.formulas import Gene, Pair, Size, Sums
 from dask_diffhub.inference import vectors
-from dask_diffhub.inference.subset_tables import SCRATCH, SQUARE, lookups, picked, runs, tabulate
+from dask_diffhub.inference.alignment import LANES, aligned, padded
+from dask_diffhub.inference.subset_tables import Memory, lookups, subset_squares
 from dask_diffhub.inference.subsets import Subsets
-from dask_diffhub.inference.vectors import LANES, absolute, aligned, load, pointer, splat, store, transpose
+from dask_diffhub.inference.vectors import SQUARE, absolute, load, pointer, splat, store
 from dask_diffhub.solvers.compiling import compiled, inlined
 
 _SIZE, _PAIR = len(Size._fields) * LANES, len(Pair._fields)
@@ -42,29 +43,39 @@ class Compiled:
         sizes, *sides = tables
         genes = (self._in_runs(own[: design.statistic.gene_fields] for own in side) for side in sides)
         self._tables = np.array(design.relative_weights, np.float32), self._in_runs(sizes), *genes
-        self._out, sums = aligned(0, self._draws), aligned(len(others), 2, self._others[0].size)
-        self._memory = aligned(SCRATCH), sums, aligned(1 + len(others), 2, SQUARE)
+        self._out = aligned(0, padded(self._draws))
+        self._memory = Memory.of(self._others[0]), aligned(len(others), 2, padded(self._draws) * LANES)
 
     def _in_runs(self, groups: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
         """Rows × runs × the fields of each group × 16 draws, so that a run is read from one place."""
         fields = [np.atleast_2d(field) for group in groups for field in group]
-        shape, whole = (len(fields[0]), len(runs(self._draws)), len(fields), LANES), self._draws // LANES
         # The spare row keeps a load of a field that was left out within the array.
-        table = aligned(1 + shape[0], *shape[1:])[:-1]
+        table = aligned(1 + len(fields[0]), padded(self._draws) // LANES, len(fields), LANES)[:-1]
         for number, field in enumerate(fields):
-            table[:, :whole, number] = field[:, : whole * LANES].reshape(len(field), whole, LANES)
-            table[:, -1, number] = field[:, -LANES:]
+            _copy_in_runs(np.ascontiguousarray(field, np.float32), table, number)
         return table
 
     def __call__(self, terms: Sums, columns: Any, spread: Any, j: np.ndarray, k: np.ndarray) -> Any:
         """The next call overwrites the array, since a new one would cost its page faults each time."""
         if len(self._out) < len(j):
-            self._out = aligned(len(j), self._draws)
+            self._out = aligned(len(j), padded(self._draws))
         out, terms = self._out[: len(j)], Sums(*map(np.ascontiguousarray, terms))
         # Where each pair's genes begin in their tables.
         j, k = (genes * self._tables[-1][0].size for genes in (j, k))
         self._kernel((out, terms, columns, spread, j, k, self._others, *self._tables, *self._memory))
-        return out
+        return out[:, : self._draws]
+
+
+@compiled
+def _copy_in_runs(field: np.ndarray, table: np.ndarray, number: int) -> None:
+    """The last run is filled up with copies of the last draw."""
+    (rows, draws), (_, runs, fields, _) = field.shape, table.shape
+    for row in range(rows):
+        for run in range(draws // LANES):
+            at = ((row * runs + run) * fields + number) * LANES
+            store(pointer(table), at, load(pointer(field), row * draws + run * LANES))
+        for lane in range(LANES):
+            table[row, runs - 1, number, lane] = field[row, min((runs - 1) * LANES + lane, draws - 1)]
 
 
 @inlined
@@ -97,83 +108,88 @@ def _total(row: np.ndarray) -> np.float32:
     return total
 
 
+@inlined
+def _apart(pair: Pair) -> Pair:
+    """Of two genes that are not in each other's rows. The compiler drops the terms that are then zero."""
+    return Pair(splat(0), splat(0), *pair[2:])
+
+
+@inlined
+def _apart_and_unstandardized(pair: Pair) -> Pair:
+    return Pair(splat(0), splat(0), splat(0), splat(0), *pair[4:])
+
+
 @njit(inline="always")
-def _fill(in_group: Any, contrast: Any, arrays: Any) -> None:
-    out, terms, columns, spread, j, k, others, weights, sizes, left, right, scratch, sums, squares = arrays
-    # The length of a tuple is known to the compiler, which then unrolls the loops over the groups.
-    groups, draws, count = len(others) + 1, out.shape[1], sizes.shape[1]
-    per_gene = left.shape[2] // groups * LANES
-    picks, parts = pointer(others[0].picks), others[0].picks.shape[1]
-    # For each group, two squares of pairs × draws: first its sums, and then its estimates and variances.
-    cells, totals = pointer(squares), np.empty((LANES, 2), np.float32)
+def _statistic(in_group: Any, contrast: Any, pair: Pair, groups: int, found_at: Any, places: Any) -> Any:
+    """Of one pair in 16 draws. The first group's sums are what the others leave of the totals."""
+    squares, weights, sizes, left, right = found_at
+    (product, squared_influence), at, step, size_at, a_at, b_at, fields = places
+    estimate = variance = splat(0)
+    for g in range(1, groups):
+        sums = Sums(load(squares, at + (2 * g - 2) * step), load(squares, at + (2 * g - 1) * step))
+        a, b = _gene(left, a_at + g * fields), _gene(right, b_at + g * fields)
+        own, weight = (
+            in_group(vectors, sums, pair, _size(sizes, size_at + g * _SIZE), a, b),
+            splat(weights[g]),
+        )
+        estimate, variance = estimate + weight * own[0], variance + weight * weight * own[1]
+        product, squared_influence = product - sums.product, squared_influence - sums.squared_influence
+    a, b = _gene(left, a_at), _gene(right, b_at)
+    first = in_group(vectors, Sums(product, squared_influence), pair, _size(sizes, size_at), a, b)
+    return absolute(contrast(vectors, pair, first, (estimate, variance)))
+
+
+@njit(inline="always")
+def _fill(in_group: Any, contrast: Any, apart: Any, arrays: Any) -> None:
+    out, terms, columns, spread, j, k, others, weights, sizes, left, right, memory, squares = arrays
+    # The length of a tuple is known to the compiler, which then unrolls the loop over the groups.
+    groups, width, step = len(others) + 1, out.shape[1], squares.shape[2]
+    fields, totals = left.shape[2] // groups * LANES, np.empty((LANES, 2), np.float32)
+    found_at = pointer(squares), pointer(weights), pointer(sizes), pointer(left), pointer(right)
     for top in range(0, len(out), LANES):
         pairs = min(LANES, len(out) - top)
         for term in range(2):
-            for g in range(1, groups):
-                tabulate(terms[term][top : top + pairs], others[g - 1], scratch, sums[g - 1, term])
+            for g in range(groups - 1):
+                subset_squares(terms[term][top : top + pairs], others[g], memory, squares[g, term])
             for i in range(pairs):
                 totals[i, term] = _total(terms[term][top + i])
-        for run in range(count):
+        for run in range(width // LANES):
             # Sixteen pairs of a whole tile share their second gene, which is not in the cache yet. Nor is the
             # output, and the CPU foresees neither.
-            for at in range(
-                (run + _AHEAD) * groups * per_gene, (run + _AHEAD + 1) * groups * per_gene, LANES
-            ):
-                vectors.prefetch(pointer(right), k[top] + at)
+            genes_at, size_at = run * groups * fields, run * groups * _SIZE
+            for field in range(0, groups * fields, LANES):
+                vectors.prefetch(pointer(right), k[top] + genes_at + _AHEAD * groups * fields + field)
             for i in range(pairs):
-                vectors.prefetch(pointer(out), (top + i) * draws + (run + _AHEAD) * LANES)
-            for table in range(2 * len(others)):
-                picked(pointer(sums), table * sums.shape[2], picks, parts, run, pointer(scratch))
-                transpose(pointer(scratch), 0, cells, (2 + table) * SQUARE, LANES)
-            # Several short loops keep the CPU busier than one long one.
-            for i in range(pairs):
-                for term in range(2):
-                    rest = splat(totals[i, term])
-                    for g in range(1, groups):
-                        rest = rest - load(cells, (2 * g + term) * SQUARE + i * LANES)
-                    store(cells, term * SQUARE + i * LANES, rest)
-            for g in range(groups):
-                size, field = _size(pointer(sizes), (run * groups + g) * _SIZE), (run * groups + g) * per_gene
-                for i in range(pairs):
-                    a = _gene(pointer(left), j[top + i] + field)
-                    b = _gene(pointer(right), k[top + i] + field)
-                    at, pair = 2 * g * SQUARE + i * LANES, _pair(pointer(columns), (top + i) * _PAIR)
-                    found = in_group(
-                        vectors, Sums(load(cells, at), load(cells, at + SQUARE)), pair, size, a, b
-                    )
-                    store(cells, at, found[0])
-                    store(cells, at + SQUARE, found[1])
-            for i in range(pairs):
-                first = load(cells, i * LANES), load(cells, SQUARE + i * LANES)
-                estimate = variance = splat(0)
-                for g in range(1, groups):
-                    at, weight = 2 * g * SQUARE + i * LANES, splat(weights[g])
-                    estimate = estimate + weight * load(cells, at)
-                    variance = variance + weight * weight * load(cells, at + SQUARE)
-                pair = _pair(pointer(columns), (top + i) * _PAIR)
-                value = absolute(contrast(vectors, pair, first, (estimate, variance)))
-                at = (top + i) * draws + min(run * LANES, draws - LANES)
-                store(pointer(out), at, value * splat(spread[top + i, 0]))
+                row, own = top + i, (top + i) * _PAIR
+                vectors.prefetch(pointer(out), row * width + (run + _AHEAD) * LANES)
+                sums, at = (splat(totals[i, 0]), splat(totals[i, 1])), run * SQUARE + i * LANES
+                places = sums, at, step, size_at, j[row] + genes_at, k[row] + genes_at, fields
+                pair = _pair(pointer(columns), own)
+                if columns[row, 0] == 0 and columns[row, 1] == 0:
+                    value = _statistic(in_group, contrast, apart(pair), groups, found_at, places)
+                else:
+                    value = _statistic(in_group, contrast, pair, groups, found_at, places)
+                store(pointer(out), row * width + run * LANES, value * splat(spread[row, 0]))
 
 
 @compiled
 def _precision(arrays: Any) -> None:
-    _fill(formulas.precision, formulas.difference, arrays)
+    _fill(formulas.precision, formulas.difference, _apart_and_unstandardized, arrays)
 
 
 @compiled
 def _partial_correlation(arrays: Any) -> None:
-    _fill(formulas.partial_correlation, formulas.difference, arrays)
+    _fill(formulas.partial_correlation, formulas.difference, _apart, arrays)
 
 
 @compiled
 def _correlation(arrays: Any) -> None:
-    _fill(formulas.correlation, formulas.fisher_difference, arrays)
+    _fill(formulas.correlation, formulas.fisher_difference, _apart, arrays)
 
 
 @compiled
 def _linear_correlation(arrays: Any) -> None:
-    _fill(formulas.linear_correlation, formulas.difference, arrays)
+    _fill(formulas.linear_correlation, formulas.difference, _apart, arrays)
 
 
 _KERNELS = {

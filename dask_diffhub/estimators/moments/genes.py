@@ -1,7 +1,7 @@
 """Each gene's values in all groups, pooled so that any sample can stand in for any other."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -40,6 +40,16 @@ def _pooled(groups: Sequence[np.ndarray]) -> np.ndarray:
     return aligned([group.T * np.sqrt(1 - 1 / group.shape[1]) for group in groups]).T.astype(float, order="C")
 
 
+def as_labelled(sizes: Sequence[int]) -> Callable[[np.ndarray], np.ndarray]:
+    """From rows × samples to the sums in each group of these sizes, and then in all together."""
+
+    def sums(values: np.ndarray) -> np.ndarray:
+        by_group = np.add.reduceat(values, np.cumsum(sizes) - sizes, axis=1)
+        return np.column_stack([by_group, by_group.sum(1)])
+
+    return sums
+
+
 @dataclass(frozen=True)
 class PooledGenes:
     """The residuals of some genes, or the genes themselves, in all groups."""
@@ -49,20 +59,25 @@ class PooledGenes:
     sd: np.ndarray
     # How much more the squares would fall on samples of large radius if the data were normal.
     normal_tails: np.ndarray
+    # What a square exceeds this by is wild.
+    wild_from: np.ndarray
     # The rows (1, −β) that gave the residuals: one matrix for all groups, one for each, or none.
     rows: list[csr_array]
     # The genes themselves, if Θ is wanted for genes of variance 1 in each group.
-    standardized_by: np.ndarray | None = None
+    standardized_by: np.ndarray | None
+    # Fields of `Gene` × genes × groups: in each group as it is labelled, and then in all together.
+    observed: np.ndarray
 
     @classmethod
     def of(
         cls,
         residuals: Sequence[np.ndarray],
         data: Sequence[np.ndarray],
+        radii: np.ndarray,
         rows: list[csr_array],
         standardized_by: Sequence[np.ndarray] | None = None,
     ) -> "PooledGenes":
-        """Each argument has an array for each group, with genes in rows. `data` has unit variances."""
+        """The sequences have an array for each group, with genes in rows. `data` has unit variances."""
         values = _pooled(residuals)
         sd = np.maximum(values.std(1), np.sqrt(_ROUNDING))
         values /= sd[:, None]
@@ -71,8 +86,12 @@ class PooledGenes:
         )
         correlations = sum(part @ group.T for part, group in zip(parts, data, strict=True)) / values.shape[1]
         normal_tails = 1 + 2 * np.mean(np.square(correlations), axis=1, dtype=float)
-        return cls(
-            values, sd, normal_tails, rows, None if standardized_by is None else _pooled(standardized_by)
+        ordinary = values.shape[1] - 1 - values.shape[1] // 100
+        usual = np.partition(values**2, ordinary)[:, :ordinary].mean(1)
+        themselves = None if standardized_by is None else _pooled(standardized_by)
+        genes = cls(values, sd, normal_tails, WILD_SQUARE * usual, rows, themselves, np.empty(0))
+        return replace(
+            genes, observed=np.array(genes.in_groups(as_labelled([g.shape[1] for g in data]), radii))
         )
 
     @classmethod
@@ -85,8 +104,10 @@ class PooledGenes:
             np.concatenate([part.values for part in parts]),
             np.concatenate([part.sd for part in parts]),
             np.concatenate([part.normal_tails for part in parts]),
+            np.concatenate([part.wild_from for part in parts]),
             [vstack(rows, "csr") for rows in zip(*(part.rows for part in parts), strict=True)],
             np.concatenate(standardized_by) if standardized_by else None,
+            np.hstack([part.observed for part in parts]),
         )
 
     def in_groups(self, sums: Callable[[np.ndarray], np.ndarray], radii: np.ndarray) -> Gene:
@@ -103,12 +124,12 @@ class PooledGenes:
         # One pair's fourth moment is too noisy to show heavy tails. Samples that are large in many genes do.
         tails = sums(squares * (radii / self.normal_tails[:, None])) / (mean_square * summed_radii)
 
-        ordinary = squares.shape[1] - 1 - squares.shape[1] // 100
-        usual = np.partition(squares, ordinary)[:, :ordinary].mean(1, keepdims=True)
-        excess, wild = np.maximum(squares - WILD_SQUARE * usual, 0), np.zeros_like(centre)
-        if len(some := np.flatnonzero(excess.any(1))):
-            tame = np.maximum(mean((squares - excess)[some]), _LEAST_VARIANCE)
-            wild[some] = np.sqrt(mean(excess[some] ** 2) / n) / tame
+        wild = np.zeros_like(centre)
+        if len(some := np.flatnonzero(squares.max(1) > self.wild_from)):
+            tame = np.minimum(squares[some], self.wild_from[some, None])
+            wild[some] = np.sqrt(mean((squares[some] - tame) ** 2) / n) / np.maximum(
+                mean(tame), _LEAST_VARIANCE
+            )
 
         own = self.standardized_by
         unit = np.ones_like(centre) if own is None else np.sqrt(variance(mean(own), mean(own**2)))

@@ -9,7 +9,7 @@ import numpy as np
 from dask_diffhub.estimators.moments import formulas
 from dask_diffhub.estimators.moments.design import Design, Estimate, others_weighted
 from dask_diffhub.estimators.moments.formulas import Gene, Pair, Size, Sums
-from dask_diffhub.estimators.moments.genes import PooledGenes
+from dask_diffhub.estimators.moments.genes import PooledGenes, as_labelled
 from dask_diffhub.estimators.moments.relabelled import InArrays, fields
 from dask_diffhub.inference.devices import summed
 from dask_diffhub.inference.scores import Ends
@@ -133,14 +133,10 @@ class TileMoments:
     @cached_property
     def _observed(self) -> tuple[Size, list[Gene]]:
         """In each group, and then in all together."""
-        design, groups = self._design, np.eye(len(self._samples))
-        members = np.column_stack([groups, np.ones(len(groups))]).repeat(design.units.group_sizes, axis=0)
-
-        def sums(values: np.ndarray) -> np.ndarray:
-            return values @ members
-
-        sizes = design.sizes(sums, [*design.lost_freedom, sum(design.lost_freedom)], self._standardizing)
-        return sizes, [side.in_groups(sums, design.radii) for side in self._sides]
+        design = self._design
+        lost_freedom = [*design.lost_freedom, sum(design.lost_freedom)]
+        sizes = design.sizes(as_labelled(design.units.group_sizes), lost_freedom, self._standardizing)
+        return sizes, [Gene(*side.observed) for side in self._sides]
 
     def _genes(self, group: int) -> list[Gene]:
         ends = zip(self._observed[1], self.places, strict=True)

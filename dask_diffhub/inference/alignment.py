@@ -1,0 +1,25 @@
+"""Arrays of float32 that suit the vectors of the compiled kernels. The module does not load Numba."""
+
+import math
+
+import numpy as np
+
+# The numbers in a vector.
+LANES = 16
+
+
+def padded(count: int) -> int:
+    """Rounded up to whole vectors."""
+    return count + -count % LANES
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """An empty array that starts at a multiple of 64 bytes, where vectors are fastest."""
+    room = np.empty(math.prod(shape) + LANES, np.float32)
+    start = -room.ctypes.data // 4 % LANES
+    return room[start : start - LANES].reshape(shape)
+
+
+def aligned_rows(rows: int, columns: int) -> np.ndarray:
+    """An empty matrix in which every row starts so. It has room for whole vectors at the end of each."""
+    return aligned(rows, padded(columns))[:, :columns]
