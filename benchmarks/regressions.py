@@ -48,7 +48,7 @@ _SIMULATION = """
 import time
 import dask_diffhub as dh
 start = time.perf_counter()
-dh.simulate({"design": "star", "replicates": 100, "grid": {"d": 60, "n": 400}}, progress=False)
+dh.simulate({"design": "star", "replicates": 300, "grid": {"d": 60, "n": 400}}, progress=False)
 print(time.perf_counter() - start)
 """
 _COMMAND = """
@@ -57,6 +57,12 @@ start = time.perf_counter()
 main = "from dask_diffhub.cli.main import main; main()"
 subprocess.run([sys.executable, "-c", main, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
 print(time.perf_counter() - start)
+"""
+# A process counts its parent's memory as its own at first, so a small one stands between.
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
 
 
@@ -76,23 +82,24 @@ def jobs(most_genes, real):
     yield call("in a store, d = 200, n = 20,000", ("sparse", 200, 20000), stored=True)
     if most_genes >= 5000:
         yield call("in a store, d = 5,000", ("sparse", 5000, 200), stored=True)
-    if real:
-        yield call("in a store, thyroid", real.resolve() / "thyroid_wide/data.csv.gz", stored=True)
-    yield "100 replicates of `star`, d = 60", ("sparse", 40, 10), _SIMULATION, lambda file: []
+    for name in ("thyroid_wide", "all_leukaemia") if real else ():
+        yield call(f"in a store, {name}", real.resolve() / name / "data.csv.gz", stored=True)
+    yield "300 replicates of `star`, d = 60", ("sparse", 40, 10), _SIMULATION, lambda file: []
     yield call("on two worker processes, d = 1,000", ("sparse", 1000, 200), stored=True, on_cluster=True)
-    for d in (40, 200, 1000):
+    for d, n in ((d, n) for d, n in ((40, 400), (200, 400), (1000, 400), (20000, 200)) if d <= most_genes):
         words = ["--group=group", "--target=precision", "--out=out"]
-        yield f"`diffhub run`, d = {d:,}", ("sparse", d, 400), _COMMAND, lambda f, w=words: ["run", f, *w]
+        yield f"`diffhub run`, d = {d:,}", ("sparse", d, n), _COMMAND, lambda f, w=words: ["run", f, *w]
 
 
-def seconds(checkout, program, words):
+def seconds_and_mib(checkout, program, words):
+    """The memory is the peak of the largest process."""
     with tempfile.TemporaryDirectory() as folder:
         env = os.environ | {"PYTHONPATH": str(checkout.resolve())}
-        command = [sys.executable, "-c", program, *map(str, words)]
+        command = [sys.executable, "-S", "-c", _PEAK, sys.executable, "-c", program, *map(str, words)]
         done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(f"A job failed in {checkout}:\n{done.stderr}")
-    return float(done.stdout)
+    return tuple(map(float, done.stdout.split()))
 
 
 def main():
@@ -114,13 +121,14 @@ def main():
             if file is not data:
                 inputs.table(*data).to_csv(file, index=False, float_format="%.5g")
             rounds = [
-                [seconds(checkout, program, words(file)) for checkout in (arguments.other, HERE)]
+                [seconds_and_mib(checkout, program, words(file)) for checkout in (arguments.other, HERE)]
                 for _ in range(arguments.rounds)
             ]
-        theirs, ours = map(min, zip(*rounds, strict=True))
+        (theirs, their_peak), (ours, our_peak) = map(min, zip(*rounds, strict=True))
         row = {"job": name, "other, s": f"{theirs:.2f}", "this, s": f"{ours:.2f}"}
         slower = ours - theirs > max(SHARE * theirs, SECONDS)
-        rows.append(row | {"ratio": f"{ours / theirs:.2f}", "slower": "yes" if slower else ""})
+        row |= {"times faster": f"{theirs / ours:.2f}", "slower": "yes" if slower else ""}
+        rows.append(row | {"other, MiB": f"{their_peak:,.0f}", "this, MiB": f"{our_peak:,.0f}"})
         print(*rows[-1].values(), sep="  ", file=sys.stderr)
     print(markdown(rows))
     raise SystemExit(1 if any(row["slower"] for row in rows) else 0)
