@@ -27,7 +27,7 @@ _LIGHT_KURTOSIS = 8
 
 class Pearson(Estimator):
     name = "pearson"
-    version = 6
+    version = 7
     description = "the difference of the groups' correlations, tested on Fisher's scale"
     targets = (CORRELATION,)
     takes_weights = True

@@ -120,18 +120,22 @@ def _apart_and_unstandardized(pair: Pair) -> Pair:
 
 
 @njit(inline="always")
-def _statistic(in_group: Any, contrast: Any, pair: Pair, groups: int, found_at: Any, places: Any) -> Any:
-    """Of one pair in 16 draws. The first group's sums are what the others leave of the totals."""
-    squares, weights, sizes, left, right = found_at
-    (product, squared_influence), at, step, size_at, a_at, b_at, fields = places
+def _statistic(
+    in_group: Any, contrast: Any, pair: Pair, totals: Any, groups: int, tables: Any, places: Any
+) -> Any:
+    """Of one pair in 16 draws. The first group's sums are what the others leave of the pair's totals.
+
+    `places` says where its numbers begin in the `tables`, and how far apart those of its sums and groups are.
+    """
+    squares, weights, sizes, left, right = tables
+    (at, size_at, a_at, b_at), (step, fields) = places
+    product, squared_influence = totals
     estimate = variance = splat(0)
     for g in range(1, groups):
         sums = Sums(load(squares, at + (2 * g - 2) * step), load(squares, at + (2 * g - 1) * step))
         a, b = _gene(left, a_at + g * fields), _gene(right, b_at + g * fields)
-        own, weight = (
-            in_group(vectors, sums, pair, _size(sizes, size_at + g * _SIZE), a, b),
-            splat(weights[g]),
-        )
+        size, weight = _size(sizes, size_at + g * _SIZE), splat(weights[g])
+        own = in_group(vectors, sums, pair, size, a, b)
         estimate, variance = estimate + weight * own[0], variance + weight * weight * own[1]
         product, squared_influence = product - sums.product, squared_influence - sums.squared_influence
     a, b = _gene(left, a_at), _gene(right, b_at)
@@ -145,7 +149,7 @@ def _fill(in_group: Any, contrast: Any, apart: Any, arrays: Any) -> None:
     # The length of a tuple is known to the compiler, which then unrolls the loop over the groups.
     groups, width, step = len(others) + 1, out.shape[1], squares.shape[2]
     fields, totals = left.shape[2] // groups * LANES, np.empty((LANES, 2), np.float32)
-    found_at = pointer(squares), pointer(weights), pointer(sizes), pointer(left), pointer(right)
+    tables = pointer(squares), pointer(weights), pointer(sizes), pointer(left), pointer(right)
     for top in range(0, len(out), LANES):
         pairs = min(LANES, len(out) - top)
         for term in range(2):
@@ -163,12 +167,12 @@ def _fill(in_group: Any, contrast: Any, apart: Any, arrays: Any) -> None:
                 row, own = top + i, (top + i) * _PAIR
                 vectors.prefetch(pointer(out), row * width + (run + _AHEAD) * LANES)
                 sums, at = (splat(totals[i, 0]), splat(totals[i, 1])), run * SQUARE + i * LANES
-                places = sums, at, step, size_at, j[row] + genes_at, k[row] + genes_at, fields
+                places = (at, size_at, j[row] + genes_at, k[row] + genes_at), (step, fields)
                 pair = _pair(pointer(columns), own)
                 if columns[row, 0] == 0 and columns[row, 1] == 0:
-                    value = _statistic(in_group, contrast, apart(pair), groups, found_at, places)
+                    value = _statistic(in_group, contrast, apart(pair), sums, groups, tables, places)
                 else:
-                    value = _statistic(in_group, contrast, pair, groups, found_at, places)
+                    value = _statistic(in_group, contrast, pair, sums, groups, tables, places)
                 store(pointer(out), row * width + run * LANES, value * splat(spread[row, 0]))
 
 
