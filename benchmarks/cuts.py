@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks.speed import inputs
 from benchmarks.tables import markdown
-from dask_diffhub.inference.draws import excess
 from dask_diffhub.inference.nulls import Multipliers, Relabellings
+from dask_diffhub.inference.tallies import excess
 from dask_diffhub.inference.units import Units
 
 GENES, DRAWS, REFERENCE_DRAWS, SEEDS = 40, 1000, 50_000, 60

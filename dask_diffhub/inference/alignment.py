@@ -18,8 +18,3 @@ def aligned(*shape: int) -> np.ndarray:
     room = np.empty(math.prod(shape) + LANES, np.float32)
     start = -room.ctypes.data // 4 % LANES
     return room[start : start - LANES].reshape(shape)
-
-
-def aligned_rows(rows: int, columns: int) -> np.ndarray:
-    """An empty matrix in which every row starts so. It has room for whole vectors at the end of each."""
-    return aligned(rows, padded(columns))[:, :columns]

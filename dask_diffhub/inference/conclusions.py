@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dask_diffhub.inference.calibration import JointNull, counted_by_chance, q_values, step_down
-from dask_diffhub.inference.draws import EXCESS_OVER, excess
 from dask_diffhub.inference.reduction import RANKS, centre_and_scale, root
 from dask_diffhub.inference.summaries import PairSummary, SetDraws, Summary
+from dask_diffhub.inference.tallies import EXCESS_OVER, excess
 
 STATISTICS = (*(f"rank {rank}" for rank in RANKS), "excess")
 # With fewer, the draws' own means and spreads are too rough to put several statistics on one scale.

@@ -1,26 +1,29 @@
 """Applies the transforms of `hadamard.py` to 16 pairs at once, in the lanes of a vector. It loads Numba."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dask_diffhub.inference.alignment import LANES, aligned, padded
 from dask_diffhub.inference.hadamard import CHUNK, Transforms
-from dask_diffhub.inference.vectors import absolute, load, pointer, splat, store, transpose, turn
+from dask_diffhub.inference.scanning import record
+from dask_diffhub.inference.tallies import Ledger
+from dask_diffhub.inference.vectors import load, pointer, splat, store, transpose, turn
 from dask_diffhub.solvers.compiling import compiled, inlined
 
 _CHUNK = CHUNK * LANES
 
 
-def sizes_of_draws(scores: np.ndarray, scale: np.ndarray, transforms: Transforms) -> np.ndarray:
-    """|scores @ transforms.matrix()|, with each row times its `scale`."""
-    rows, draws, chunks = padded(len(scores)), len(transforms.radii), transforms.orders.shape[1]
-    out, memory = aligned(rows, padded(draws)), (aligned(chunks * _CHUNK), aligned(chunks * _CHUNK))
-    factors, radii = np.zeros(rows, np.float32), np.zeros(padded(draws), np.float32)
-    factors[: len(scale)], radii[:draws] = scale, transforms.radii
+def sizes_of_draws(transforms: Transforms, scores: np.ndarray, scale: np.ndarray) -> Callable[[Ledger], None]:
+    """Records |scores @ transforms.matrix()|, with each row times its `scale`."""
+    draws, chunks = len(transforms.radii), transforms.orders.shape[1]
+    memory = aligned(chunks * _CHUNK), aligned(chunks * _CHUNK), aligned(padded(draws) * LANES)
+    radii = np.zeros(padded(draws), np.float32)
+    radii[:draws] = transforms.radii
     tables = transforms.places, transforms.signs, transforms.orders, transforms.round_signs, radii
-    _fill(np.ascontiguousarray(scores, np.float32), factors, *tables, *memory, out)
-    return out[: len(scores), :draws]
+    return partial(_record, np.ascontiguousarray(scores, np.float32), scale, *tables, *memory)
 
 
 @inlined
@@ -39,9 +42,9 @@ def _transform(values: Any, start: int) -> None:
 
 
 @compiled
-def _fill(
+def _record(
     scores: np.ndarray,
-    factors: np.ndarray,
+    scale: np.ndarray,
     places: np.ndarray,
     signs: np.ndarray,
     orders: np.ndarray,
@@ -49,10 +52,11 @@ def _fill(
     radii: np.ndarray,
     spare: np.ndarray,
     transformed: np.ndarray,
-    out: np.ndarray,
+    squares: np.ndarray,
+    ledger: Ledger,
 ) -> None:
     """`spare` holds first the scores, and then one round at a time."""
-    (rounds, chunks, _), width = orders.shape, out.shape[1]
+    rounds, chunks, _ = orders.shape
     values, drawn, order, sign = pointer(transformed), pointer(spare), pointer(orders), pointer(round_signs)
     for top in range(0, len(scores), LANES):
         turn(scores[top : top + LANES], drawn)
@@ -61,7 +65,6 @@ def _fill(
             store(values, places[i] * LANES, load(drawn, i * LANES) * splat(signs[i]))
         for chunk in range(chunks):
             _transform(values, chunk * _CHUNK)
-        factor = load(pointer(factors), top)
         for number in range(rounds):
             for i in range(CHUNK):
                 total = splat(0)
@@ -70,9 +73,9 @@ def _fill(
                     total = total + load(values, chunk * _CHUNK + order[at] * LANES) * splat(sign[at])
                 store(drawn, i * LANES, total)
             _transform(drawn, 0)
-            for first in range(number * CHUNK, min((number + 1) * CHUNK, width), LANES):
+            for first in range(number * CHUNK, min((number + 1) * CHUNK, len(radii)), LANES):
                 start = first % CHUNK * LANES
                 for i in range(LANES):
-                    value = absolute(load(drawn, start + i * LANES)) * splat(radii[first + i])
-                    store(drawn, start + i * LANES, value * factor)
-                transpose(drawn, start, pointer(out), top * width + first, width)
+                    store(drawn, start + i * LANES, load(drawn, start + i * LANES) * splat(radii[first + i]))
+                transpose(drawn, start, pointer(squares), first * LANES, LANES)
+        record(ledger, top, squares, scale)

@@ -1,12 +1,11 @@
 """Null distributions: what the statistics of a tile's pairs would be by chance alone, draw by draw.
 
-A null distribution only makes the draws. `draws.py` reduces them, the same way for every kind.
+A null distribution only makes the draws. `tallies.py` reduces them, the same way for every kind.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from types import ModuleType
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,7 +15,7 @@ from dask_diffhub.inference.devices import concatenated, summed, unbuffered
 from dask_diffhub.inference.hadamard import Transforms
 from dask_diffhub.inference.scores import block_membership
 from dask_diffhub.inference.subsets import Subsets, part_count
-from dask_diffhub.inference.tiles import Observed, Strip, Tile, TileEstimates
+from dask_diffhub.inference.tiles import Observed, Strip, StripDraws, Tile, TileEstimates
 from dask_diffhub.inference.units import Units
 
 # Draws that share their parts' choices estimate a quantile a little less well than independent ones. Below
@@ -31,10 +30,11 @@ _CHOSEN = (1 - 3**-0.5) / 2
 
 @dataclass(frozen=True)
 class TileNull:
-    # Gives a strip's strengths as pairs × draws: first the null's own draws, and then any of a second kind.
-    strips: Callable[[Strip], list[Any]]
+    draws: Callable[[Strip], StripDraws]
     # About the wanted share of the strengths exceeds this.
     floor: float
+    # Draws of a second kind, which are told each pair's mean square in the first.
+    bootstrap: Callable[[Strip, Any], StripDraws] | None = None
 
 
 class NullDistribution(Protocol):
@@ -89,17 +89,17 @@ class Multipliers:
 
             scores = _scores_of_blocks(tile, estimates, self.units)
             return TileNull(
-                lambda strip: [sizes_of_draws(scores(strip), scale[strip.pairs], self.transforms)], floor
+                lambda strip: sizes_of_draws(self.transforms, scores(strip), scale[strip.pairs]), floor
             )
         values = tile.xp.asarray(self.values)
 
-        def strips(strip: Strip) -> list[Any]:
+        def draws(strip: Strip) -> StripDraws:
             with unbuffered():
                 null = abs(estimates.scores(strip) @ values)
                 null *= scale[strip.pairs][:, None]
-            return [null]
+            return null
 
-        return TileNull(strips, floor)
+        return TileNull(draws, floor)
 
 
 def _normal_floor(spread: np.ndarray, share: float) -> float:
@@ -174,21 +174,34 @@ class Relabellings:
 
     def of_tile(self, tile: Tile, estimates: TileEstimates, observed: Observed, share: float) -> TileNull:
         assert estimates.relabelling is not None
-        relabelled = estimates.relabelling.draws(self.dealt, observed.spread)
-        sums = None if self.chosen is None else self.chosen.summing(tile.xp, tile.compiled)
-        scores = _scores_of_blocks(tile, estimates, self.units)
-
-        def strips(strip: Strip) -> list[Any]:
-            with unbuffered():
-                null = relabelled(strip)
-                if sums is None:
-                    return [null]
-                own = scores(strip)
-                return [null, sums(own, _matching_scale(tile.xp, own, null))]
-
-        tail = min(share, 1) / 2
+        draws, tail = estimates.relabelling.draws(self.dealt, observed.spread), min(share, 1) / 2
         floor = -ndtri(tail) if self.freedom is None else -stdtrit(self.freedom, tail)
-        return TileNull(strips, float(np.float32(max(floor, 0))))
+        bootstrap = None if self.chosen is None else _bootstrap(tile, estimates, self.units, self.chosen)
+        return TileNull(unbuffered()(draws), float(np.float32(max(floor, 0))), bootstrap)
+
+
+def _bootstrap(
+    tile: Tile, estimates: TileEstimates, units: Units, chosen: Subsets
+) -> Callable[[Strip, Any], StripDraws]:
+    """Each pair's draws get the mean square of its relabelled statistic."""
+    xp, scores = tile.xp, _scores_of_blocks(tile, estimates, units)
+    if tile.compiled:
+        from dask_diffhub.inference.subset_tables import lookups, subset_sizes
+
+        sizes: Callable[[Any, Any], StripDraws] = partial(subset_sizes, lookups(chosen))
+    else:
+        sums = chosen.summing(xp, compiled=False)
+
+        def sizes(values: Any, scale: Any) -> StripDraws:
+            return abs(sums(values * scale[:, None]))
+
+    @unbuffered()
+    def draws(strip: Strip, mean_squares: Any) -> StripDraws:
+        own = scores(strip)
+        # The scores sum to zero, so the multipliers need no centring.
+        return sizes(own, xp.sqrt(mean_squares / (_CHOSEN * (1 - _CHOSEN) * xp.vecdot(own, own) + 1e-30)))
+
+    return draws
 
 
 def _scores_of_blocks(tile: Tile, estimates: TileEstimates, units: Units) -> Callable[[Strip], Any]:
@@ -208,10 +221,3 @@ def _scores_of_blocks(tile: Tile, estimates: TileEstimates, units: Units) -> Cal
         return summed(xp, summing, concatenated(xp, centred_groups, axis=1))
 
     return scores
-
-
-def _matching_scale(xp: ModuleType, scores: Any, relabelled: Any) -> Any:
-    """The factor that gives each pair's bootstrap the spread of its relabelled statistic."""
-    wanted = xp.vecdot(relabelled, relabelled) / relabelled.shape[1]
-    # The scores sum to zero, so the multipliers need no centring.
-    return xp.sqrt(wanted / (_CHOSEN * (1 - _CHOSEN) * xp.vecdot(scores, scores) + 1e-30))

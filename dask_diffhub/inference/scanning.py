@@ -1,10 +1,21 @@
-"""What takes an array library several passes over a strip, in one. The module loads Numba."""
+"""Tallies the draws of 16 pairs while they are in the cache. The module loads Numba."""
 
 import numpy as np
 
 from dask_diffhub.inference.alignment import LANES
 from dask_diffhub.inference.summaries import BIN_WIDTH
-from dask_diffhub.inference.vectors import first_lane, lanes_above, load, maximum, pointer, splat, store
+from dask_diffhub.inference.tallies import EXCESS_OVER, CountsLedger, Ledger, SetsLedger
+from dask_diffhub.inference.vectors import (
+    SQUARE,
+    absolute,
+    first_lane,
+    lanes_above,
+    load,
+    maximum,
+    pointer,
+    splat,
+    store,
+)
 from dask_diffhub.inference.weights import priority
 from dask_diffhub.solvers.compiling import compiled, inlined
 
@@ -12,68 +23,67 @@ inlined(priority)
 
 
 @compiled
-def scan(
-    null: np.ndarray, ends: np.ndarray, floor: float, over: float, sums: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Adds each pair's excess to the rows `ends` of `sums`. Gives the flat places and values above the floor.
+def record(ledger: Ledger, top: int, squares: np.ndarray, scale: np.ndarray) -> None:
+    """Does what `Tally` does in arrays, for up to 16 of a strip's pairs from `top` on.
 
-    The rows of `null` and `sums` may have gaps between them, as those of `aligned_rows` do.
+    `squares` has a square of pairs × draws for each 16 draws. Their sizes count, times each pair's `scale`.
     """
-    values, totals, draws = pointer(null), pointer(sums), null.shape[1]
-    step, sums_step = null.strides[0] // null.itemsize, sums.strides[0] // sums.itemsize
-    places, large = np.empty(null.size, np.uint32), np.empty(null.size, np.float32)
-    count, whole = np.uintp(0), draws - draws % LANES
-    for pair in range(len(null)):
-        row, first, second = pair * step, ends[pair, 0] * sums_step, ends[pair, 1] * sums_step
-        for draw in range(0, whole, LANES):
-            vector = load(values, row + draw)
-            excess = maximum(vector - splat(over), splat(0))
-            store(totals, first + draw, load(totals, first + draw) + excess)
-            store(totals, second + draw, load(totals, second + draw) + excess)
-            lanes = lanes_above(vector, splat(floor))
-            while lanes:
-                own = draw + first_lane(lanes)
-                places[count], large[count] = pair * draws + own, values[row + own]
-                count, lanes = count + np.uintp(1), lanes & (lanes - 1)
-        for draw in range(whole, draws):
-            value = values[row + draw]
-            totals[first + draw] += max(value - np.float32(over), np.float32(0))
-            totals[second + draw] += max(value - np.float32(over), np.float32(0))
-            places[count], large[count] = pair * draws + draw, value
-            count += np.uintp(value > floor)
-    return places[:count].astype(np.intp), large[:count].copy()
+    row, bins = np.empty(ledger.sums.shape[1], np.float32), np.empty(ledger.counts.draws, np.uint32)
+    for pair in range(top, min(top + LANES, len(scale))):
+        for run in range(len(row) // LANES):
+            size = absolute(load(pointer(squares), run * SQUARE + (pair - top) * LANES))
+            store(pointer(row), run * LANES, size * splat(scale[pair]))
+        row[ledger.draws :] = 0
+        _scan(row, pair, ledger)
+        total = np.float32(0)
+        for draw in range(len(row)):
+            total += row[draw] * row[draw]
+        ledger.mean_squares[pair] = total / ledger.draws
+        if ledger.counts.draws:
+            _count(row, pair, ledger.floor, bins, ledger.counts)
+        if len(ledger.sets.sets):
+            _add_to_sets(row, pair, ledger.sets)
 
 
-@compiled
-def add_to_sets(
-    null: np.ndarray, starts: np.ndarray, sets: np.ndarray, over: float, maxima: np.ndarray, sums: np.ndarray
-) -> None:
-    """A pair is in the `sets` between two `starts`. Their tables have the data's column, then the draws."""
-    for pair in range(len(null)):
-        row = pointer(null[pair])
-        for number in sets[starts[pair] : starts[pair + 1]]:
-            largest, total = maxima[number, 1:], sums[number, 1:]
-            for draw in range(len(total)):
-                largest[draw] = max(largest[draw], row[draw])
-                total[draw] += max(row[draw] - np.float32(over), np.float32(0))
+@inlined
+def _scan(row: np.ndarray, pair: int, ledger: Ledger) -> None:
+    """Adds the excess to both genes' sums, and lists the values above the floor."""
+    values, sums, found = pointer(row), pointer(ledger.sums), ledger.found[0]
+    places, large = pointer(ledger.places), pointer(ledger.values)
+    first, second = ledger.ends[pair, 0] * len(row), ledger.ends[pair, 1] * len(row)
+    for draw in range(0, len(row), LANES):
+        vector = load(values, draw)
+        excess = maximum(vector - splat(EXCESS_OVER), splat(0))
+        store(sums, first + draw, load(sums, first + draw) + excess)
+        store(sums, second + draw, load(sums, second + draw) + excess)
+        lanes = lanes_above(vector, splat(ledger.floor))
+        while lanes:
+            own = draw + first_lane(lanes)
+            places[found], large[found] = pair * ledger.draws + own, values[own]
+            found, lanes = found + 1, lanes & (lanes - 1)
+    ledger.found[0] = found
 
 
-@compiled
-def count(null: np.ndarray, draws: int, floor: float, weighing: np.ndarray, counts: np.ndarray) -> None:
-    """Adds the priorities in the first `draws` to a histogram, and those above the floor to its lowest bin.
+@inlined
+def _count(row: np.ndarray, pair: int, floor: np.float32, bins: np.ndarray, ledger: CountsLedger) -> None:
+    inverse_spread, bonus = ledger.weighing[pair, 0], ledger.weighing[pair, 1]
+    scale, last = np.float32(1 / BIN_WIDTH), np.float32(len(ledger.counts) - 1)
+    for draw in range(len(bins)):
+        place = priority(np, row[draw] * inverse_spread, bonus) * scale
+        # Written this way round, a NaN stays within the histogram.
+        bins[draw] = (place if place < last else last) if row[draw] <= floor else np.float32(0)
+    for draw in range(len(bins)):
+        ledger.counts[bins[draw]] += 1
 
-    `weighing` has each pair's inverse spread and bonus.
-    """
-    bins, limit = np.empty(draws, np.uint32), np.float32(floor)
-    scale, last = np.float32(1 / BIN_WIDTH), np.float32(len(counts) - 1)
-    for pair in range(len(null)):
-        row, inverse_spread, bonus = pointer(null[pair]), weighing[pair, 0], weighing[pair, 1]
-        for draw in range(draws):
-            place = priority(np, row[draw] * inverse_spread, bonus) * scale
-            # Written this way round, a NaN stays within the histogram.
-            bins[draw] = (place if place < last else last) if row[draw] <= limit else np.float32(0)
-        for draw in range(draws):
-            counts[bins[draw]] += 1
+
+@inlined
+def _add_to_sets(row: np.ndarray, pair: int, ledger: SetsLedger) -> None:
+    """The sets' tables have the data's column before the draws."""
+    for place in range(ledger.starts[pair], ledger.starts[pair + 1]):
+        largest, total = ledger.maximum[ledger.sets[place], 1:], ledger.excess[ledger.sets[place], 1:]
+        for draw in range(len(total)):
+            largest[draw] = max(largest[draw], row[draw])
+            total[draw] += max(row[draw] - np.float32(EXCESS_OVER), np.float32(0))
 
 
 @compiled

@@ -6,13 +6,17 @@ picked. Sixteen rows go through together, in the lanes of a vector. The module l
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dask_diffhub.inference.alignment import LANES, aligned, padded
+from dask_diffhub.inference.scanning import record
 from dask_diffhub.inference.subsets import SAMPLES_A_PASS, Subsets
-from dask_diffhub.inference.vectors import SQUARE, absolute, load, pointer, splat, store, transpose, turn
+from dask_diffhub.inference.tallies import Ledger
+from dask_diffhub.inference.vectors import SQUARE, load, pointer, splat, store, transpose, turn
 from dask_diffhub.solvers.compiling import compiled, inlined
 
 _SAMPLES_A_TABLE = 5
@@ -134,30 +138,41 @@ def subset_squares(values: np.ndarray, subsets: Lookups, memory: Memory, out: np
         transpose(table, 0, pointer(out), draw * LANES, LANES)
 
 
-def subset_sums(
-    subsets: Lookups, draws: int, values: np.ndarray, scale: np.ndarray | None = None
-) -> np.ndarray:
-    """See `Subsets.summing`."""
-    out, squares = aligned(len(values), padded(draws)), aligned(padded(draws) * LANES)
-    scale = np.zeros(0, np.float32) if scale is None else scale
-    _fill(np.ascontiguousarray(values, np.float32), scale, subsets, Memory.of(subsets), squares, out)
+def subset_sums(subsets: Lookups, draws: int, values: np.ndarray) -> np.ndarray:
+    """Rows × draws from rows × samples of float32."""
+    out = aligned(len(values), padded(draws))
+    _fill(np.ascontiguousarray(values, np.float32), subsets, *_memory(subsets), out)
     return out[:, :draws]
 
 
+def subset_sizes(subsets: Lookups, values: np.ndarray, scale: np.ndarray) -> Callable[[Ledger], None]:
+    """Records the sizes of those sums, times each row's `scale`."""
+    return partial(_record, np.ascontiguousarray(values, np.float32), scale, subsets, *_memory(subsets))
+
+
+def _memory(subsets: Lookups) -> tuple[Memory, np.ndarray]:
+    return Memory.of(subsets), aligned(len(subsets.picks) * _ABREAST * LANES)
+
+
 @compiled
-def _fill(
-    values: np.ndarray,
-    scale: np.ndarray,
-    subsets: Lookups,
-    memory: Memory,
-    squares: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    step = out.shape[1]
+def _fill(values: np.ndarray, subsets: Lookups, memory: Memory, squares: np.ndarray, out: np.ndarray) -> None:
     for top in range(0, len(values), LANES):
         subset_squares(values[top : top + LANES], subsets, memory, squares)
         for row in range(top, min(top + LANES, len(values))):
             for run in range(len(squares) // SQUARE):
                 sums = load(pointer(squares), run * SQUARE + (row - top) * LANES)
-                sums = absolute(sums) * splat(scale[row]) if len(scale) else sums
-                store(pointer(out), row * step + run * LANES, sums)
+                store(pointer(out), row * out.shape[1] + run * LANES, sums)
+
+
+@compiled
+def _record(
+    values: np.ndarray,
+    scale: np.ndarray,
+    subsets: Lookups,
+    memory: Memory,
+    squares: np.ndarray,
+    ledger: Ledger,
+) -> None:
+    for top in range(0, len(values), LANES):
+        subset_squares(values[top : top + LANES], subsets, memory, squares)
+        record(ledger, top, squares, scale)

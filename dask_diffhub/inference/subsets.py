@@ -47,21 +47,14 @@ class Subsets:
         """If these are subsets of units, the same of their samples."""
         return replace(self, choices=self.choices[unit_of_sample], part=self.part[unit_of_sample])
 
-    def summing(self, xp: ModuleType, compiled: bool) -> Callable[..., Any]:
-        """From rows × samples of float32 to the sums, as rows × draws.
-
-        If it is also given a `scale` for each row, it gives the sizes of the sums times that.
-        """
+    def summing(self, xp: ModuleType, compiled: bool) -> Callable[[Any], Any]:
+        """From rows × samples of float32 to the sums, as rows × draws."""
         if compiled:
             from dask_diffhub.inference.subset_tables import lookups, subset_sums
 
             return partial(subset_sums, lookups(self), self.picks.shape[1])
         members = xp.asarray(self.members.astype(np.float32))
-
-        def sums(values: Any, scale: Any = None) -> Any:
-            return values @ members if scale is None else abs((values * scale[:, None]) @ members)
-
-        return sums
+        return lambda values: values @ members
 
 
 def part_count(samples: int) -> int:

@@ -13,6 +13,10 @@ from dask_diffhub.inference.devices import band_rows
 from dask_diffhub.inference.subsets import Subsets
 from dask_diffhub.inference.weights import Connections, Totals
 
+# The sizes of a strip's statistics by chance, as pairs × draws. For a compiled tile that array would outgrow
+# the cache, so it is a function that makes the draws and records them at once in a `tallies.Ledger`.
+StripDraws = Any
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -82,8 +86,8 @@ class Relabelling:
     # The size of each pair's statistic in the data.
     strength: np.ndarray
     # Given the group that each draw deals each unit to, and a factor for each pair: a function from a strip
-    # to its pairs × draws.
-    draws: Callable[[Subsets, np.ndarray], Callable[[Strip], Any]]
+    # to its draws.
+    draws: Callable[[Subsets, np.ndarray], Callable[[Strip], StripDraws]]
     # For weighted tests.
     connections: Connections | None = None
 

@@ -9,11 +9,24 @@ from scipy.special import ndtri
 from dask_diffhub.inference.hadamard import Transforms
 from dask_diffhub.inference.hadamard_kernel import sizes_of_draws
 from dask_diffhub.inference.nulls import Relabellings
+from dask_diffhub.inference.subset_tables import lookups, subset_sizes
+from dask_diffhub.inference.tallies import Tally
+from dask_diffhub.inference.tiles import Strip, Tile
 from dask_diffhub.inference.units import Units
 
 
 def in_parts(seed, draws, units):
     return Relabellings.drawn(seed, draws, units, (-1, 1), True, None, pairs=10**6)
+
+
+def recorded(kernel, pairs, draws):
+    """All that a kernel records above a floor of zero, once its other tallies are seen to agree."""
+    tally = Tally(Tile(range(1), range(1, 1 + pairs), compiled=True), 0, draws)
+    mean_squares, values = tally.add(Strip(slice(0, pairs)), kernel), np.zeros((pairs, draws))
+    values[tally.large[:2]] = tally.large[2]
+    np.testing.assert_allclose(mean_squares, (values**2).mean(1), rtol=1e-4)
+    np.testing.assert_allclose(tally.sums[1], np.maximum(values - 1, 0), atol=1e-4)
+    return values
 
 
 @given(st.integers(0, 999), st.integers(1, 40), st.integers(2, 600), st.integers(16, 600))
@@ -23,7 +36,18 @@ def test_the_transforms_equal_the_product_with_their_matrix(seed, rows, samples,
     transforms = Transforms.drawn(rng, samples, draws)
     scores, scale = rng.standard_normal((rows, samples), np.float32), rng.random(rows, np.float32)
     expected = abs(scores @ transforms.matrix()) * scale[:, None]
-    np.testing.assert_allclose(sizes_of_draws(scores, scale, transforms), expected, atol=1e-3)
+    found = recorded(sizes_of_draws(transforms, scores, scale), *expected.shape)
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+@given(st.integers(0, 999), st.integers(1, 40), st.integers(16, 100))
+@settings(deadline=None)
+def test_the_sizes_of_subset_sums_equal_those_of_the_product(seed, rows, draws):
+    rng = np.random.default_rng(seed)
+    chosen = in_parts(seed, draws, Units((70, 60))).chosen
+    values, scale = rng.standard_normal((rows, 130), np.float32), rng.random(rows, np.float32)
+    found = recorded(subset_sizes(lookups(chosen), values, scale), rows, draws)
+    np.testing.assert_allclose(found, abs(values @ chosen.members) * scale[:, None], atol=1e-4)
 
 
 @pytest.mark.parametrize("samples", [10, 300])

@@ -36,9 +36,9 @@ def test_subset_sums_equal_the_product(seed, rows, samples, draws, parts):
     values = rng.standard_normal((rows, samples + parts), np.float32)
     part = np.append(np.arange(parts), rng.integers(parts, size=samples))
     subsets = Subsets(rng.random((len(part), 7)) < 0.4, part, rng.integers(7, size=(parts, draws)))
-    summing, scale = subsets.summing(np, compiled=True), rng.random(rows, np.float32)
-    np.testing.assert_allclose(summing(values), values @ subsets.members, atol=1e-4)
-    np.testing.assert_array_equal(summing(values, scale), abs(summing(values)) * scale[:, None])
+    np.testing.assert_allclose(
+        subsets.summing(np, compiled=True)(values), values @ subsets.members, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(

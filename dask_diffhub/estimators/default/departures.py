@@ -189,8 +189,11 @@ def _sparse_departure(rest: _Remainder, threshold: float) -> None:
 
 
 def _shared(contrast: np.ndarray, misfit: np.ndarray) -> np.ndarray:
-    """Only what is both a difference between the groups and a misfit in this one is worth removing."""
-    return np.clip(contrast, np.minimum(misfit, 0), np.maximum(misfit, 0))
+    """Only what is both a difference between the groups and a misfit in this one is worth removing.
+
+    That is the median of the two and zero.
+    """
+    return np.maximum(np.minimum(contrast, misfit), np.minimum(np.maximum(contrast, misfit), 0))
 
 
 def _steps(rest: _Remainder, precisions: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,8 @@ Sixteen pairs get their sums together, a pair in each lane of a vector. Sixteen 
 around, and the formulas take one pair at a time, with a draw in each lane.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,11 @@ from dask_diffhub.estimators.moments.design import Design
 from dask_diffhub.estimators.moments.formulas import Gene, Pair, Size, Sums
 from dask_diffhub.inference import vectors
 from dask_diffhub.inference.alignment import LANES, aligned, padded
+from dask_diffhub.inference.scanning import record
 from dask_diffhub.inference.subset_tables import Memory, lookups, subset_squares
 from dask_diffhub.inference.subsets import Subsets
-from dask_diffhub.inference.vectors import SQUARE, absolute, load, pointer, splat, store
+from dask_diffhub.inference.tallies import Ledger
+from dask_diffhub.inference.vectors import SQUARE, load, pointer, splat, store
 from dask_diffhub.solvers.compiling import compiled, inlined
 
 _SIZE, _PAIR = len(Size._fields) * LANES, len(Pair._fields)
@@ -43,7 +46,6 @@ class Compiled:
         sizes, *sides = tables
         genes = (self._in_runs(own[: design.statistic.gene_fields] for own in side) for side in sides)
         self._tables = np.array(design.relative_weights, np.float32), self._in_runs(sizes), *genes
-        self._out = aligned(0, padded(self._draws))
         self._memory = Memory.of(self._others[0]), aligned(len(others), 2, padded(self._draws) * LANES)
 
     def _in_runs(self, groups: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
@@ -55,15 +57,13 @@ class Compiled:
             _copy_in_runs(np.ascontiguousarray(field, np.float32), table, number)
         return table
 
-    def __call__(self, terms: Sums, columns: Any, spread: Any, j: np.ndarray, k: np.ndarray) -> Any:
-        """The next call overwrites the array, since a new one would cost its page faults each time."""
-        if len(self._out) < len(j):
-            self._out = aligned(len(j), padded(self._draws))
-        out, terms = self._out[: len(j)], Sums(*map(np.ascontiguousarray, terms))
+    def __call__(
+        self, terms: Sums, columns: Any, spread: Any, j: np.ndarray, k: np.ndarray
+    ) -> Callable[[Ledger], None]:
         # Where each pair's genes begin in their tables.
         j, k = (genes * self._tables[-1][0].size for genes in (j, k))
-        self._kernel((out, terms, columns, spread, j, k, self._others, *self._tables, *self._memory))
-        return out[:, : self._draws]
+        pairs = Sums(*map(np.ascontiguousarray, terms)), columns, spread, j, k
+        return partial(self._kernel, (*pairs, self._others, *self._tables, *self._memory))
 
 
 @compiled
@@ -140,60 +140,59 @@ def _statistic(
         product, squared_influence = product - sums.product, squared_influence - sums.squared_influence
     a, b = _gene(left, a_at), _gene(right, b_at)
     first = in_group(vectors, Sums(product, squared_influence), pair, _size(sizes, size_at), a, b)
-    return absolute(contrast(vectors, pair, first, (estimate, variance)))
+    return contrast(vectors, pair, first, (estimate, variance))
 
 
 @njit(inline="always")
-def _fill(in_group: Any, contrast: Any, apart: Any, arrays: Any) -> None:
-    out, terms, columns, spread, j, k, others, weights, sizes, left, right, memory, squares = arrays
+def _record(in_group: Any, contrast: Any, apart: Any, arrays: Any, ledger: Ledger) -> None:
+    terms, columns, spread, j, k, others, weights, sizes, left, right, memory, squares = arrays
     # The length of a tuple is known to the compiler, which then unrolls the loop over the groups.
-    groups, width, step = len(others) + 1, out.shape[1], squares.shape[2]
+    groups, step = len(others) + 1, squares.shape[2]
     fields, totals = left.shape[2] // groups * LANES, np.empty((LANES, 2), np.float32)
     tables = pointer(squares), pointer(weights), pointer(sizes), pointer(left), pointer(right)
-    for top in range(0, len(out), LANES):
-        pairs = min(LANES, len(out) - top)
+    for top in range(0, len(j), LANES):
+        pairs = min(LANES, len(j) - top)
         for term in range(2):
             for g in range(groups - 1):
                 subset_squares(terms[term][top : top + pairs], others[g], memory, squares[g, term])
             for i in range(pairs):
                 totals[i, term] = _total(terms[term][top + i])
-        for run in range(width // LANES):
-            # Sixteen pairs of a whole tile share their second gene, which is not in the cache yet. Nor is the
-            # output, and the CPU foresees neither.
+        for run in range(step // SQUARE):
             genes_at, size_at = run * groups * fields, run * groups * _SIZE
+            # Sixteen pairs of a whole tile share their second gene, which is not in the cache yet.
             for field in range(0, groups * fields, LANES):
                 vectors.prefetch(pointer(right), k[top] + genes_at + _AHEAD * groups * fields + field)
             for i in range(pairs):
-                row, own = top + i, (top + i) * _PAIR
-                vectors.prefetch(pointer(out), row * width + (run + _AHEAD) * LANES)
                 sums, at = (splat(totals[i, 0]), splat(totals[i, 1])), run * SQUARE + i * LANES
-                places = (at, size_at, j[row] + genes_at, k[row] + genes_at), (step, fields)
-                pair = _pair(pointer(columns), own)
-                if columns[row, 0] == 0 and columns[row, 1] == 0:
+                places = (at, size_at, j[top + i] + genes_at, k[top + i] + genes_at), (step, fields)
+                pair = _pair(pointer(columns), (top + i) * _PAIR)
+                if columns[top + i, 0] == 0 and columns[top + i, 1] == 0:
                     value = _statistic(in_group, contrast, apart(pair), sums, groups, tables, places)
                 else:
                     value = _statistic(in_group, contrast, pair, sums, groups, tables, places)
-                store(pointer(out), row * width + run * LANES, value * splat(spread[row, 0]))
+                # The statistic takes the place of the first of its sums.
+                store(pointer(squares), at, value)
+        record(ledger, top, squares[0, 0], spread)
 
 
 @compiled
-def _precision(arrays: Any) -> None:
-    _fill(formulas.precision, formulas.difference, _apart_and_unstandardized, arrays)
+def _precision(arrays: Any, ledger: Ledger) -> None:
+    _record(formulas.precision, formulas.difference, _apart_and_unstandardized, arrays, ledger)
 
 
 @compiled
-def _partial_correlation(arrays: Any) -> None:
-    _fill(formulas.partial_correlation, formulas.difference, _apart, arrays)
+def _partial_correlation(arrays: Any, ledger: Ledger) -> None:
+    _record(formulas.partial_correlation, formulas.difference, _apart, arrays, ledger)
 
 
 @compiled
-def _correlation(arrays: Any) -> None:
-    _fill(formulas.correlation, formulas.fisher_difference, _apart, arrays)
+def _correlation(arrays: Any, ledger: Ledger) -> None:
+    _record(formulas.correlation, formulas.fisher_difference, _apart, arrays, ledger)
 
 
 @compiled
-def _linear_correlation(arrays: Any) -> None:
-    _fill(formulas.linear_correlation, formulas.difference, _apart, arrays)
+def _linear_correlation(arrays: Any, ledger: Ledger) -> None:
+    _record(formulas.linear_correlation, formulas.difference, _apart, arrays, ledger)
 
 
 _KERNELS = {

@@ -14,7 +14,7 @@ from dask_diffhub.estimators.moments.relabelled import InArrays, fields
 from dask_diffhub.inference.devices import summed
 from dask_diffhub.inference.scores import Ends
 from dask_diffhub.inference.subsets import Subsets
-from dask_diffhub.inference.tiles import Strip, Tile
+from dask_diffhub.inference.tiles import Strip, StripDraws, Tile
 
 _LARGEST_CORRELATION = 1 - 1e-6
 _INFLUENCES_AT_ONCE = 2**18
@@ -201,8 +201,8 @@ class TileMoments:
     def _device_columns(self) -> Any:
         return self._tile.xp.asarray(self._columns(np.float32))
 
-    def relabelled(self, dealt: Subsets, spread: np.ndarray) -> Callable[[Strip], Any]:
-        """Gives the size of a strip's statistics, times each pair's `spread`, as pairs × draws."""
+    def relabelled(self, dealt: Subsets, spread: np.ndarray) -> Callable[[Strip], StripDraws]:
+        """Gives the size of a strip's statistics, times each pair's `spread`."""
         xp, design, units = self._tile.xp, self._design, self._design.units
         groups = list(map(dealt.of_group, range(len(self._samples))))
         sums = [
@@ -216,15 +216,13 @@ class TileMoments:
 
             kind = Compiled
         statistics = kind(xp, design, groups[1:], sizes, *genes)
-        factors = xp.asarray(spread.astype(np.float32)[:, None])
+        factors = xp.asarray(spread.astype(np.float32))
 
-        def strengths(strip: Strip) -> Any:
+        def strengths(strip: Strip) -> StripDraws:
             at, squares = strip.pairs, summed(xp, units.summing_for_variance, self._influences_in(strip))
             squares *= squares
             terms = Sums(summed(xp, units.summing, self._products_in(strip)), squares)
-            return statistics(
-                terms, self._device_columns[at, :], factors[at, :], *(p[at] for p in self.places)
-            )
+            return statistics(terms, self._device_columns[at, :], factors[at], *(p[at] for p in self.places))
 
         return strengths
 

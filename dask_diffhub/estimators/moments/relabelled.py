@@ -45,7 +45,7 @@ class InArrays:
             ends = xp.asarray(j[at]), xp.asarray(k[at])
             found = [self._in_group(g, sums, pair, ends) for g, sums in enumerate((rest, *groups))]
             statistic = self._statistic.contrast(xp, pair, found[0], others_weighted(self._weights, found))
-            pieces.append(abs(statistic) * spread[at, :])
+            pieces.append(abs(statistic) * spread[at][:, None])
         return concatenated(xp, pieces, axis=0)
 
     def _in_group(self, group: int, sums: Sums, pair: Pair, ends: Sequence[Any]) -> Any:
