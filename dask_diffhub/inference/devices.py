@@ -110,3 +110,8 @@ def summed(xp: ModuleType, summing: csr_array | None, values: Any) -> Any:
 def concatenated(xp: ModuleType, arrays: list[Any], axis: int) -> Any:
     # CuPy 13 does not have the array API's name for it yet.
     return (xp.concat if hasattr(xp, "concat") else xp.concatenate)(arrays, axis=axis)
+
+
+def squared_norms(xp: ModuleType, values: Any) -> Any:
+    """Of each row. CuPy has no `vecdot`, which spares NumPy a copy."""
+    return np.vecdot(values, values) if xp is np else xp.sum(values * values, axis=1)

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
-from dask_diffhub.inference.devices import concatenated, summed, unbuffered
+from dask_diffhub.inference.devices import concatenated, squared_norms, summed, unbuffered
 from dask_diffhub.inference.hadamard import Transforms
 from dask_diffhub.inference.scores import block_membership
 from dask_diffhub.inference.subsets import Subsets, part_count
@@ -199,7 +199,7 @@ def _bootstrap(
     def draws(strip: Strip, mean_squares: Any) -> StripDraws:
         own = scores(strip)
         # The scores sum to zero, so the multipliers need no centring.
-        return sizes(own, xp.sqrt(mean_squares / (_CHOSEN * (1 - _CHOSEN) * xp.vecdot(own, own) + 1e-30)))
+        return sizes(own, xp.sqrt(mean_squares / (_CHOSEN * (1 - _CHOSEN) * squared_norms(xp, own) + 1e-30)))
 
     return draws
 

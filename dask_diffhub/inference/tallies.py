@@ -9,7 +9,7 @@ from scipy.sparse import csc_array, csr_array
 
 from dask_diffhub.inference import weights
 from dask_diffhub.inference.alignment import aligned, padded
-from dask_diffhub.inference.devices import counts_of, raised_to, summing_matrix, to_host
+from dask_diffhub.inference.devices import counts_of, raised_to, squared_norms, summing_matrix, to_host
 from dask_diffhub.inference.summaries import BIN_WIDTH, BINS, SetDraws
 from dask_diffhub.inference.tiles import Observed, Strip, StripDraws, Tile
 
@@ -118,7 +118,7 @@ class Tally:
         if self._sets is not None:
             self._sets.add(strip.pairs, null)
         xp, flat = self._xp, self._xp.reshape(null, (-1,))
-        places, mean_squares = xp.nonzero(flat > self.floor)[0], xp.vecdot(null, null) / self.count
+        places, mean_squares = xp.nonzero(flat > self.floor)[0], squared_norms(xp, null) / self.count
         values = to_host(xp.take(flat, places))
         raised = raised_to(xp, null, EXCESS_OVER)
         if strip.rectangle is None:

@@ -161,13 +161,19 @@ def test_many_small_changes_are_noticed_though_no_edge_is():
         {"target": "partial_correlation"},
         {"target": "correlation", "blocks": 2},
         {"method": "naive"},
+        {"method": "split", "lam": 1},
+        {"family": "ising"},
     ],
 )
 def test_the_kernels_use_only_the_array_api(monkeypatch, options):
     """They run on CuPy from the same source. test_gpu.py tests that where there is a GPU."""
-    groups = regulated(d=40)
+    groups = [values > 0 if "family" in options else values for values in regulated(d=40)]
     monkeypatch.setattr(Plan, "side", 16)
     on_numpy = dh.infer(*groups, draws=100, **options)
     monkeypatch.setattr(evaluation, "array_library", lambda device: array_api_strict)
+    # CuPy lacks these names of the standard, and has NumPy's name for the first.
+    monkeypatch.setattr(array_api_strict, "concatenate", array_api_strict.concat, raising=False)
+    for name in ("concat", "vecdot"):
+        monkeypatch.delattr(array_api_strict, name)
     strict = dh.infer(*groups, draws=100, **options)
     np.testing.assert_allclose(strict["null_statistic"], on_numpy["null_statistic"], atol=1e-3)

@@ -17,6 +17,7 @@ from dask_diffhub.estimators.base import Estimator, Fit, FitSummary, Problem
 from dask_diffhub.estimators.citations import ZHOU_TAN_LU
 from dask_diffhub.estimators.paper import tolerances
 from dask_diffhub.estimators.paper.programs import clime_rows, common_variance, joint_pilot, moments
+from dask_diffhub.inference.devices import concatenated
 from dask_diffhub.inference.tiles import Strip, Tile, TileEstimates
 from dask_diffhub.settings import Settings
 from dask_diffhub.solvers.gram import DenseGram
@@ -232,4 +233,4 @@ class _Scores:
             terms = xp.take(u, j, axis=0) * xp.take(w, k, axis=0)
             terms += xp.take(u, k, axis=0) * xp.take(w, j, axis=0)
             scores.append(terms - mean[strip.pairs, :])
-        return xp.concat(scores, axis=1)
+        return concatenated(xp, scores, axis=1)
