@@ -102,10 +102,12 @@ def coexpression(args):
 def bootstrap(args):
     """What its draws add to an analysis by `naive`, beside the dense products that they replace."""
     for n in (50, 400, 4000):
-        (timing, *_, shape), (without, *_) = (
+        (_, kinds, _, shape), (_, without, *_) = (
             clocks.analysis("sparse", 1000, n, rounds=3, method="naive", draws=draws) for draws in (1000, 0)
         )
-        ours, products = timing.wall - without.wall, clocks.matrix_products(*shape)
+        # The fit is left out of both, as its time varies by more than the draws take.
+        ours = sum(kinds[kind] - without[kind] for kind in ("tile", "gene", "conclusions"))
+        products = clocks.matrix_products(*shape)
         seconds = {"bootstrap, s": f"{ours:.2f}", "dense products, s": f"{products:.2f}"}
         yield {"samples": f"{2 * n:,}", **seconds, "times faster": f"{products / ours:.1f}"}
 
