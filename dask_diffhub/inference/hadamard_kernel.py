@@ -77,5 +77,5 @@ def _record(
                 start = first % CHUNK * LANES
                 for i in range(LANES):
                     store(drawn, start + i * LANES, load(drawn, start + i * LANES) * splat(radii[first + i]))
-                transpose(drawn, start, pointer(squares), first * LANES, LANES)
+                transpose(drawn, start, pointer(squares), first * LANES)
         record(ledger, top, squares, scale)

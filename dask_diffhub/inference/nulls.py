@@ -5,7 +5,7 @@ A null distribution only makes the draws. `tallies.py` reduces them, the same wa
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -185,15 +185,7 @@ def _bootstrap(
 ) -> Callable[[Strip, Any], StripDraws]:
     """Each pair's draws get the mean square of its relabelled statistic."""
     xp, scores = tile.xp, _scores_of_blocks(tile, estimates, units)
-    if tile.compiled:
-        from dask_diffhub.inference.subset_tables import lookups, subset_sizes
-
-        sizes: Callable[[Any, Any], StripDraws] = partial(subset_sizes, lookups(chosen))
-    else:
-        sums = chosen.summing(xp, compiled=False)
-
-        def sizes(values: Any, scale: Any) -> StripDraws:
-            return abs(sums(values * scale[:, None]))
+    sizes = chosen.sizing(xp, tile.compiled)
 
     @unbuffered()
     def draws(strip: Strip, mean_squares: Any) -> StripDraws:

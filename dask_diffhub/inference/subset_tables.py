@@ -135,7 +135,7 @@ def subset_squares(values: np.ndarray, subsets: Lookups, memory: Memory, out: np
     for draw in range(0, len(subsets.picks) * _ABREAST, LANES):
         for own in range(0, LANES, _ABREAST):
             _add_four(choices, picks, (draw + own) * parts, parts, table, own * LANES, True)
-        transpose(table, 0, pointer(out), draw * LANES, LANES)
+        transpose(table, 0, pointer(out), draw * LANES)
 
 
 def subset_sums(subsets: Lookups, draws: int, values: np.ndarray) -> np.ndarray:

@@ -56,6 +56,15 @@ class Subsets:
         members = xp.asarray(self.members.astype(np.float32))
         return lambda values: values @ members
 
+    def sizing(self, xp: ModuleType, compiled: bool) -> Callable[[Any, Any], Any]:
+        """From those values and a scale for each row to the scaled sizes of the sums, as a strip's draws."""
+        if compiled:
+            from dask_diffhub.inference.subset_tables import lookups, subset_sizes
+
+            return partial(subset_sizes, lookups(self))
+        sums = self.summing(xp, compiled=False)
+        return lambda values, scale: abs(sums(values * scale[:, None]))
+
 
 def part_count(samples: int) -> int:
     """The number that makes the sums cheapest: each pass costs ten additions, and each pick one."""

@@ -146,7 +146,7 @@ class Counts:
     """The histogram, in an average draw, of what the q-values rank pairs by."""
 
     def __init__(self, tile: Tile, observed: Observed, floor: float, draws: int) -> None:
-        self._tile, self._floor = tile, floor
+        self._xp, self._floor = tile.xp, floor
         self._draws, self._counted = draws, min(draws, _DRAWS_UNDER_FLOOR)
         self._counts = np.zeros(BINS, np.int64)
         # Each pair's inverse spread and its bonus.
@@ -156,7 +156,7 @@ class Counts:
 
     def add(self, pairs: slice, null: Any) -> None:
         """Counts the first draws. Values above the floor go into the lowest bin, which no q-value reads."""
-        xp, first = self._tile.xp, null[:, : self._counted]
+        xp, first = self._xp, null[:, : self._counted]
         weighing, weak = xp.asarray(self._weighing[pairs]), xp.where(first <= self._floor, first, 0 * first)
         self._counts += _histogram(xp, weights.priority(xp, weak * weighing[:, :1], weighing[:, 1:]))
 

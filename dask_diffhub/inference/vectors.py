@@ -53,18 +53,18 @@ def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
             1: lambda _, a: (signature, generate),
             2: lambda _, a, b: (signature, generate),
             3: lambda _, a, b, c: (signature, generate),
-            5: lambda _, a, b, c, d, e: (signature, generate),
+            4: lambda _, a, b, c, d: (signature, generate),
         }[len(signature.args)]
     )
 
 
 def _pointer(_: Any, array: Any) -> Any:
-    """To the first element of an array."""
+    """To the first element of a contiguous array."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         return context.make_array(array)(context, builder, arguments[0]).data
 
-    return types.CPointer(array.dtype)(array), generate
+    return (types.CPointer(array.dtype)(array), generate) if array.layout == "C" else None
 
 
 def _load(builder: Any, start: Any, place: Any) -> Any:
@@ -80,8 +80,8 @@ def _splat(builder: Any, number: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)([0] * LANES))
 
 
-def _transpose(builder: Any, source: Any, place: Any, target: Any, to: Any, stride: Any) -> None:
-    """Copies the 16 vectors that follow each other from `place`, as columns, to rows `stride` apart."""
+def _transpose(builder: Any, source: Any, place: Any, target: Any, to: Any) -> None:
+    """Copies the 16 vectors that follow each other from `place` to `to`, with rows as columns."""
     rows = [_load(builder, source, builder.add(place, place.type(row * LANES))) for row in range(LANES)]
     # Each step swaps one bit of the row's number with the same bit of the lane's.
     for bit in (1, 2, 4, 8):
@@ -92,7 +92,7 @@ def _transpose(builder: Any, source: Any, place: Any, target: Any, to: Any, stri
             for row in range(LANES)
         ]
     for number, row in enumerate(rows):
-        _store(builder, target, builder.add(to, builder.mul(stride, to.type(number))), row)
+        _store(builder, target, builder.add(to, to.type(number * LANES)), row)
 
 
 def _prefetch(builder: Any, start: Any, place: Any) -> None:
@@ -138,7 +138,7 @@ load = _instruction(_VECTOR(_POINTER, _PLACE), _load)
 store = _instruction(types.void(_POINTER, _PLACE, _VECTOR), _store)
 prefetch = _instruction(types.void(_POINTER, _PLACE), _prefetch)
 splat = _instruction(_VECTOR(types.float32), _splat)
-transpose = _instruction(types.void(_POINTER, _PLACE, _POINTER, _PLACE, _PLACE), _transpose)
+transpose = _instruction(types.void(_POINTER, _PLACE, _POINTER, _PLACE), _transpose)
 negative = _instruction(_VECTOR(_VECTOR), lambda builder, vector: builder.fneg(vector))
 sqrt, absolute = _of_llvm(f"llvm.sqrt.v{LANES}f32"), _of_llvm(f"llvm.fabs.v{LANES}f32")
 maximum, minimum = _choosing(">"), _choosing("<")
@@ -163,7 +163,7 @@ def turn(rows: np.ndarray, out: Any) -> None:
         for lane in range(LANES):
             row = load(values, lane * width + first) if lane < count else splat(0)
             store(out, (first + lane) * LANES, row)
-        transpose(out, first * LANES, out, first * LANES, LANES)
+        transpose(out, first * LANES, out, first * LANES)
     for column in range(whole, width):
         store(out, column * LANES, splat(0))
         for lane in range(count):

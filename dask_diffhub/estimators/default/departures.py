@@ -191,7 +191,7 @@ def _sparse_departure(rest: _Remainder, threshold: float) -> None:
 def _shared(contrast: np.ndarray, misfit: np.ndarray) -> np.ndarray:
     """Only what is both a difference between the groups and a misfit in this one is worth removing.
 
-    That is the median of the two and zero.
+    That is the median of the two and zero, which NumPy finds faster this way than by clipping.
     """
     return np.maximum(np.minimum(contrast, misfit), np.minimum(np.maximum(contrast, misfit), 0))
 
